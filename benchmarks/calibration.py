@@ -24,22 +24,22 @@ from evopine.api.compare import compare
 from evopine.api.walkforward import walkforward
 from evopine.arrays import Floats
 from evopine.backtest.account import with_steps
-from evopine.backtest.broker import Tape
-from evopine.backtest.rule import daily_volatility_pct, score_signals, tape_for
+from evopine.backtest.broker import BrokerInputs
+from evopine.backtest.signals import daily_volatility_pct, score_signals, sized_inputs
+from evopine.backtest.simulation import Simulation
 from evopine.backtest.terms import Costs, Thresholds, TradeOptions
 from evopine.market.bars import Bars
 from evopine.market.store import Store
 from evopine.market.synthetic import synthetic_market
 from evopine.market.timeframe import DAY_SECONDS, to_seconds
-from evopine.research.evidence import gather_evidence
-from evopine.research.gate import first_promotion
-from evopine.research.judgement import Candidate
-from evopine.research.levels import Levels
-from evopine.research.timing import steps_of, timing_test
-from evopine.research.track import Track
-from evopine.research.verdict import Check, decide
+from evopine.runs.trials import Trial
+from evopine.validation.evaluation import Evaluation
+from evopine.validation.evidence import gather_evidence
+from evopine.validation.gate import first_promotion
+from evopine.validation.levels import Levels
+from evopine.validation.timing import steps_of, timing_test
+from evopine.validation.verdict import Check, decide
 from evopine.workspace.layout import Workspace
-from evopine.workspace.trials import Trial
 
 LEVELS = Levels()
 # Synthetic markets end with 2024, so five years are judged. Earlier bars warm up, or train.
@@ -85,17 +85,17 @@ def rule_scores(bars: Bars, seed: int) -> dict[str, Floats]:
     }
 
 
-def track_of(bars: Bars, tape: Tape, scores: Floats) -> Track:
+def track_of(bars: Bars, tape: BrokerInputs, scores: Floats) -> Simulation:
     window = range(bars.index_at(to_seconds(START)), len(bars))
     signals = score_signals(scores, THRESHOLDS, shorts=False)
-    return Track(bars, tape, signals, window, with_steps(Costs(), bars), min_trades=10)
+    return Simulation(bars, tape, signals, window, with_steps(Costs(), bars), min_trades=10)
 
 
-def gate_checks(track: Track, rivals: Sequence[Trial] = ()) -> list[Check]:
+def gate_checks(track: Simulation, rivals: Sequence[Trial] = ()) -> list[Check]:
     return first_promotion(gather_evidence(track, rivals, LEVELS), LEVELS)
 
 
-def passes(track: Track, rivals: Sequence[Trial] = ()) -> bool:
+def passes(track: Simulation, rivals: Sequence[Trial] = ()) -> bool:
     """The gate's answer. Its bootstraps are slow, and are spared where timing alone fails."""
     if timing_test(track.backtest).p > LEVELS.timing_p:
         return False
@@ -107,7 +107,7 @@ def null_path(seed: int) -> NullPath:
     scores = rule_scores(bars, seed)
     plain, scaled = (
         {name: track_of(bars, tape, score) for name, score in scores.items()}
-        for tape in (tape_for(bars, TradeOptions()), tape_for(bars, SCALED))
+        for tape in (sized_inputs(bars, TradeOptions()), sized_inputs(bars, SCALED))
     )
     passed = tuple(name for name, track in plain.items() if passes(track))
 
@@ -126,7 +126,7 @@ def null_path(seed: int) -> NullPath:
     )
 
 
-def informed_track(seed: int, signal: float) -> Track:
+def informed_track(seed: int, signal: float) -> Simulation:
     """Long while a series that shows the planted signal, as published, is above its usual level."""
     market = synthetic_market(seed, years=RULE_YEARS, signal=signal)
     bars = market.bars
@@ -134,10 +134,10 @@ def informed_track(seed: int, signal: float) -> Track:
     published = np.searchsorted(series.date, bars.close_time - 2 * DAY_SECONDS, side="right") - 1
     before = np.log(series.value[series.date < to_seconds(START)])
     scores = (np.log(series.value[published]) - before.mean()) / before.std()
-    return track_of(bars, tape_for(bars, TradeOptions()), scores)
+    return track_of(bars, sized_inputs(bars, TradeOptions()), scores)
 
 
-def sharpe_gain(track: Track) -> float:
+def sharpe_gain(track: Simulation) -> float:
     return track.backtest.metrics.sharpe - track.benchmarks.buy_and_hold.metrics.sharpe
 
 
@@ -161,7 +161,7 @@ def power_path(path: int, signal: float) -> tuple[float, list[str]]:
     return sharpe_gain(track), _failed(gate_checks(track))
 
 
-def trained_market(place: int, signal: float, options: Mapping[str, object]) -> Candidate:
+def trained_market(place: int, signal: float, options: Mapping[str, object]) -> Evaluation:
     """Walk a recipe forward on one market, in a workspace of its own, and judge it."""
     market = synthetic_market(TRAINING_SEEDS + place, years=TRAINING_YEARS, signal=signal)
     with tempfile.TemporaryDirectory() as folder:

@@ -24,20 +24,20 @@ from evopine.arrays import Floats
 from evopine.features.matrix import warmup_bars
 from evopine.features.schema import load_schema
 from evopine.market.synthetic import synthetic_market
-from evopine.model.network import Shape, forward
-from evopine.model.provenance import Phase2Record
-from evopine.model.recipe import Recipe
-from evopine.model.structure import build_structure
-from evopine.model.window import MarketData, TrainingSet, training_set
-from evopine.research.sweep import sweep_model
-from evopine.training.crew import Crew
+from evopine.parallel.jobs import usable_cores
+from evopine.parallel.threads import ThreadPool
+from evopine.strategy.network import Shape, forward
+from evopine.strategy.provenance import Phase2Record
+from evopine.strategy.recipe import Recipe
+from evopine.strategy.structure import build_structure
+from evopine.strategy.window import MarketData, TrainingSet, training_set
 from evopine.training.fit import fit_seed
 from evopine.training.objective import Objective
 from evopine.training.phase1 import fit_by_gradient
 from evopine.training.phase2 import evolve
 from evopine.training.population import PopulationScorer
 from evopine.training.targets import targets
-from evopine.workspace.jobs import usable_cores
+from evopine.validation.sweep import sweep_model
 from evopine.workspace.layout import Workspace
 
 ROUNDS = 5
@@ -74,12 +74,12 @@ class Start:
         )
         return cls(training, shape, fitted, seed)
 
-    def evolve(self, crew: Crew) -> Phase2Record:
+    def evolve(self, pool: ThreadPool) -> Phase2Record:
         """The product's own Phase 2, whole: with its set-up and its exact check at the end."""
         objective = Objective.on(self.training, CLASSIC, CLASSIC.trading)
         problem = (self.shape, self.parameters, self.training.features, objective)
         with threadpool_limits(limits=1, user_api="blas"):
-            return evolve(*problem, seed=self.seed, crew=crew, advance=lambda _: None)[1]
+            return evolve(*problem, seed=self.seed, pool=pool, advance=lambda _: None)[1]
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -89,7 +89,7 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return (time.perf_counter() - began) / repeats
 
 
-def time_generations(training: TrainingSet, crew: Crew) -> dict[str, float]:
+def time_generations(training: TrainingSet, pool: ThreadPool) -> dict[str, float]:
     """Milliseconds for one generation of each stack."""
     dense, grouped = (Start.of(training, structure, 0) for structure in ("dense", "grouped"))
     bars = training.bars[training.window.start :]
@@ -100,8 +100,8 @@ def time_generations(training: TrainingSet, crew: Crew) -> dict[str, float]:
         training.features,
         bars.open,
         bars.close,
-        dense.evolve(crew).thresholds.entry,
-        crew.size,
+        dense.evolve(pool).thresholds.entry,
+        pool.size,
     )
     stacks = {name: make(problem) for name, (make, needs, _) in PEERS.items() if find_spec(needs)}
     for generation in stacks.values():
@@ -113,16 +113,16 @@ def time_generations(training: TrainingSet, crew: Crew) -> dict[str, float]:
             # Idle BLAS threads spin for a while, and would take a core from the next stack.
             time.sleep(0.3)
         for name, start in ((OURS, dense), ("evopine, grouped", grouped)):
-            rounds[name].append(seconds(partial(start.evolve, crew)) / CLASSIC.generations)
+            rounds[name].append(seconds(partial(start.evolve, pool)) / CLASSIC.generations)
     return {name: 1000 * statistics.median(times) for name, times in rounds.items()}
 
 
-def time_sweep(training: TrainingSet, crew: Crew) -> None:
+def time_sweep(training: TrainingSet, pool: ThreadPool) -> None:
     import vectorbt
 
-    model = fit_seed(training, CLASSIC, 0, crew.size, lambda _: None)
-    grid = sweep_model(model, training, crew)[1]
-    ours = min(seconds(partial(sweep_model, model, training, crew)) for _ in range(3))
+    model = fit_seed(training, CLASSIC, 0, pool.size, lambda _: None)
+    grid = sweep_model(model, training, pool)[1]
+    ours = min(seconds(partial(sweep_model, model, training, pool)) for _ in range(3))
     bars, scores = training.bars[training.window.start :], model.scores(training.features)
     centre, band = (axis.ravel() for axis in np.meshgrid(grid.centres, grid.bands))
     delayed = np.roll(scores, 1)[:, None]
@@ -151,31 +151,31 @@ def time_sweep(training: TrainingSet, crew: Crew) -> None:
     print(f"which is {theirs / ours:.0f}x (target 10x).")
 
 
-def pycma_objective(start: Start, threshold: float, crew: Crew) -> float:
+def pycma_objective(start: Start, threshold: float, pool: ThreadPool) -> float:
     """What pycma's defaults (full covariance, no mirroring) reach with as many evaluations."""
     training, shape = start.training, start.shape
     objective = Objective.on(training, CLASSIC, CLASSIC.trading)
-    scorer = PopulationScorer(shape, training.features, CLASSIC.population, crew)
+    scorer = PopulationScorer(shape, training.features, CLASSIC.population, pool)
     levels = np.array([[threshold, -threshold]])
     strategy = peers.pycma(start.parameters, CLASSIC.step_size, seed=start.seed + 1)
     for _ in range(CLASSIC.generations):
         candidates = np.array(strategy.ask())
         # The scorer mirrors each step, and the mirrors are not wanted here.
         scores = scorer(strategy.mean, candidates - strategy.mean)[::2].copy()
-        fitness = objective(scores, np.arctanh(levels), crew) - CLASSIC.l2 * (candidates**2).sum(1)
+        fitness = objective(scores, np.arctanh(levels), pool) - CLASSIC.l2 * (candidates**2).sum(1)
         strategy.tell(list(candidates), (-fitness).tolist())
     finalists = np.array([strategy.mean, strategy.result.xbest])
     scores = np.array([forward(shape.layers(one), training.features) for one in finalists])
-    return float(np.max(objective(scores, levels, crew) - CLASSIC.l2 * (finalists**2).sum(1)))
+    return float(np.max(objective(scores, levels, pool) - CLASSIC.l2 * (finalists**2).sum(1)))
 
 
-def compare_quality(training: TrainingSet, seeds: int, crew: Crew) -> None:
+def compare_quality(training: TrainingSet, seeds: int, pool: ThreadPool) -> None:
     ours, theirs = [], []
     for seed in range(seeds):
         start = Start.of(training, "dense", seed)
-        record = start.evolve(crew)
+        record = start.evolve(pool)
         ours.append(record.last_objective)
-        theirs.append(pycma_objective(start, record.thresholds.entry, crew))
+        theirs.append(pycma_objective(start, record.thresholds.entry, pool))
     print(f"\nIn-sample objective after {record.evaluations:,} evaluations, over {seeds} seeds:")
     for name, values in (("evopine", ours), ("full-covariance pycma", theirs)):
         print(f"  {name}: median {np.median(values):.3f} ({min(values):.3f} to {max(values):.3f})")
@@ -198,19 +198,19 @@ def main(arguments: list[str] | None = None) -> dict[str, float]:
     stop = min(warmup_bars(schema, data.bars.timeframe) + options.bars, len(data.bars))
     training = training_set(CLASSIC, schema, data, stop)
 
-    with Crew(usable_cores()) as crew:
+    with ThreadPool(usable_cores()) as pool:
         print(
-            f"One generation: {len(training.window):,} bars of {data.bars.market}, {crew.size} cores"
+            f"One generation: {len(training.window):,} bars of {data.bars.market}, {pool.size} cores"
         )
-        times = time_generations(training, crew)
+        times = time_generations(training, pool)
         for name, milliseconds in times.items():
             target = PEERS[name][2] if name in PEERS else None
             goal = f"  (target {target}x)" if target else ""
             print(f"  {name:36}{milliseconds:8.2f} ms {milliseconds / times[OURS]:7.2f}x{goal}")
         if find_spec("vectorbt"):
-            time_sweep(training, crew)
+            time_sweep(training, pool)
         if options.quality_seeds:
-            compare_quality(training, options.quality_seeds, crew)
+            compare_quality(training, options.quality_seeds, pool)
     return times
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from evopine.arrays import Floats
-from evopine.model.network import Shape
+from evopine.strategy.network import Shape
 
 POPULATION = 24
 FEE = 0.001

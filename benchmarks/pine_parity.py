@@ -16,9 +16,9 @@ from evopine.api.pine_verify import verify_pine
 from evopine.api.sources import Scorer, load_market
 from evopine.api.training import train
 from evopine.cli.app import main
-from evopine.deploy.pine.reference import reference_scores
 from evopine.features.matrix import build_features
-from evopine.model.tag import Tag
+from evopine.pine.reference import reference_scores
+from evopine.runs.tag import Tag
 from evopine.workspace.layout import Workspace
 
 BTC = ("COINBASE_BTCUSD", "6H")

@@ -20,18 +20,18 @@ from evopine.api.data import import_data, load_bars
 from evopine.api.sources import load_market
 from evopine.api.walkforward import walkforward
 from evopine.backtest.account import scaled_costs
-from evopine.backtest.rule import score_signals, tape_for
 from evopine.backtest.run import Backtest
+from evopine.backtest.signals import score_signals, sized_inputs
+from evopine.backtest.simulation import Simulation
 from evopine.features.matrix import build_features
 from evopine.features.schema import load_schema
 from evopine.market.timeframe import to_datetime, to_seconds
-from evopine.model.recipe import Recipe
 from evopine.report.research_tables import interval_text
-from evopine.research.bootstrap import draw_blocks, mean_interval, percentile_interval, resampled
-from evopine.research.track import Track
-from evopine.research.walk_result import WalkResult
-from evopine.research.walkforward import taking_over
+from evopine.strategy.recipe import Recipe
 from evopine.training.targets import trend
+from evopine.validation.bootstrap import draw_blocks, mean_interval, percentile_interval, resampled
+from evopine.validation.walk_result import WalkResult
+from evopine.validation.walkforward import taking_over
 from evopine.workspace.layout import Workspace
 
 CHOSEN_ON = ("COINBASE_BTCUSD", "BINANCE_ETHUSDT", "BINANCE_BNBUSDT")
@@ -64,8 +64,8 @@ def prior_alone(walk: WalkResult, workspace: Workspace) -> Backtest:
         first, cut, stop = (bars.index_at(to_seconds(moment)) for moment in moments)
         thresholds = recipe.thresholds(float(prior[first:cut].std()))
         signals[cut:stop] = taking_over(score_signals(prior[cut:stop], thresholds, shorts=False))
-    return Track(
-        bars, tape_for(bars, recipe.trading), signals, track.window, track.costs, 0
+    return Simulation(
+        bars, sized_inputs(bars, recipe.trading), signals, track.window, track.costs, 0
     ).backtest
 
 

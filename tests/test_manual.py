@@ -15,7 +15,7 @@ from evopine.api.defaults import read_defaults
 from evopine.api.experiment_file import read_design
 from evopine.cli.app import app, main
 from evopine.features.schema import load_schema
-from evopine.model.recipe import Recipe
+from evopine.strategy.recipe import Recipe
 from tests.manual.pages import (
     PAGES,
     ROOT,

@@ -73,8 +73,8 @@ from .errors import InputError as InputError
 from .errors import RefusedError as RefusedError
 from .market.bars import Bars as Bars
 from .market.synthetic import synthetic_market as synthetic_market
-from .model.file import load_model as load_model
-from .model.model import Model as Model
-from .model.recipe import Recipe as Recipe
-from .research.levels import Levels as Levels
-from .workspace.plain import to_json as to_json
+from .results import to_json as to_json
+from .strategy.file import load_model as load_model
+from .strategy.model import Model as Model
+from .strategy.recipe import Recipe as Recipe
+from .validation.levels import Levels as Levels

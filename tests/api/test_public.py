@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def test_every_public_name_loads_and_no_module_can_overwrite_it():
     modules = {module.name for module in pkgutil.iter_modules(evopine.__path__)}
-    assert {"report", "model"} <= modules
+    assert {"report", "strategy"} <= modules
     assert not modules & set(evopine.__all__)
     assert all(callable(getattr(evopine, name)) for name in evopine.__all__)
     assert "write_report" in dir(evopine)

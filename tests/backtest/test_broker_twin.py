@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from evopine.backtest.account import Account
-from evopine.backtest.broker import ENTER_LONG, ENTER_SHORT, EXIT_LONG, EXIT_SHORT, tape_of
+from evopine.backtest.broker import ENTER_LONG, ENTER_SHORT, EXIT_LONG, EXIT_SHORT, broker_inputs
 from evopine.backtest.run import run_backtest
 from tests.backtest.twin import Twin, exact
 from tests.markets import bars_of
@@ -52,7 +52,7 @@ def traded_both_ways(seed):
     bars = bars_of(rows)
     signals = np.array([sum(BITS[word] for word in wish) for wish in wishes], dtype=np.uint8)
     account = Account(capital, commission, slippage_ticks * tick, tick, lot, units)
-    tape = tape_of(bars, shares, stop, target)
+    tape = broker_inputs(bars, shares, stop, target)
     result = run_backtest(bars, tape, signals, range(first, BARS), account, min_trades=0)
 
     twin = Twin(

@@ -8,8 +8,8 @@ from pytest import approx
 from evopine.backtest.account import open_account
 from evopine.backtest.folds import Folds, trade_folds
 from evopine.backtest.plateau import ThresholdGrid, best_plateau, plateau_heights
-from evopine.backtest.rule import score_signals, tape_for
 from evopine.backtest.run import run_backtest
+from evopine.backtest.signals import score_signals, sized_inputs
 from evopine.backtest.terms import Costs, Thresholds, TradeOptions
 from tests.markets import bars_of, small_market
 
@@ -17,7 +17,7 @@ from tests.markets import bars_of, small_market
 def traded(bars, scores, thresholds, options, window):
     signals = score_signals(np.array(scores), thresholds, shorts=options.shorts)
     account = open_account(Costs(), bars)
-    return run_backtest(bars, tape_for(bars, options), signals, window, account, min_trades=0)
+    return run_backtest(bars, sized_inputs(bars, options), signals, window, account, min_trades=0)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_the_search_sees_each_fold_as_a_report_does(options):
     folds = Folds.split(bars, range(500, 3001), 3)
     outcomes = folds.blank_outcomes(2)
 
-    tape, account = tape_for(bars, options), open_account(Costs(), bars)
+    tape, account = sized_inputs(bars, options), open_account(Costs(), bars)
     own, levels = scores[:, 500:].copy(), np.array([[0.3, -0.1]])
     trade_folds(tape, own, levels, options.shorts, folds.edges, account, outcomes)
 

@@ -11,7 +11,7 @@ from evopine.api.data import load_bars
 from evopine.api.fetch import fetch_data, fetch_if_missing, refresh
 from evopine.features.schema import load_schema
 from evopine.market.timeframe import Timeframe
-from evopine.model.file import load_model
+from evopine.strategy.file import load_model
 from evopine.workspace.layout import Workspace
 from tests.market.providers import servers
 from tests.market.providers.servers import DAY, HOUR, Reply, at, candle

@@ -8,8 +8,8 @@ import pytest
 from evopine.api.reproduction import schema_toml
 from evopine.cli.app import main
 from evopine.features.schema import load_schema
-from evopine.model import recipe
-from tests.deploy.live_market import walked
+from evopine.strategy import recipe
+from tests.live.live_market import walked
 from tests.markets import (
     ASSET,
     MARKET,

@@ -1,9 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import evopine
+from evopine.runs.trials import trials_on
 from evopine.workspace.atomic import locked
 from evopine.workspace.layout import Workspace
-from evopine.workspace.trials import trials_on
 from tests.markets import MARKET, TRAIN, refusal
 
 

@@ -7,7 +7,7 @@ import pytest
 import evopine
 from evopine.api.defaults import workers_for
 from evopine.api.experiment_file import read_design
-from evopine.model.tag import Tag
+from evopine.runs.tag import Tag
 from evopine.workspace.layout import Workspace
 from tests.markets import ASSET, TF, TRAIN, refusal
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from evopine.features.schema import schema_path
-from evopine.training import cohort
+from evopine.runs import jobs as cohort
 from tests.markets import (
     ASSET,
     MARKET,

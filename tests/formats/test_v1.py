@@ -9,23 +9,23 @@ from pathlib import Path
 
 import pytest
 
-from evopine.deploy.live_files import Parameters
-from evopine.deploy.records import Index
-from evopine.model.file import load_model
-from evopine.model.tag import Pin
-from evopine.research.sweep import SweepGrid
-from evopine.research.walk import Walk
+from evopine.live.live_files import Parameters
+from evopine.live.records import Index
+from evopine.runs.tag import TagManifest
+from evopine.runs.trials import Trial
+from evopine.strategy.file import load_model
+from evopine.validation.sweep import SweepGrid
+from evopine.validation.walk_record import WalkRecord
 from evopine.workspace.documents import read_document
-from evopine.workspace.trials import Trial
 
 V1 = Path(__file__).with_name("v1")
 RECORDED = json.loads((V1 / "recorded.json").read_bytes())
 BASELINE = ["--baseline", "baseline.json"]
 KINDS = {
-    "tag.json": Pin,
+    "tag.json": TagManifest,
     "*.grid.json": SweepGrid,
-    "result.json": Walk,
-    "walkforward.json": Walk,
+    "result.json": WalkRecord,
+    "walkforward.json": WalkRecord,
     "trained_*": Trial,
     "swept_*": Trial,
     "walked_*": Trial,

@@ -12,9 +12,9 @@ import evopine
 from evopine.api.sources import Scorer
 from evopine.features.matrix import evaluate
 from evopine.workspace.layout import Workspace
-from tests.deploy.pine.reconcile_files import chart_columns, trades_of, write_chart, write_trades
 from tests.manual.pages import ROOT
 from tests.markets import stored
+from tests.pine.reconcile_files import chart_columns, trades_of, write_chart, write_trades
 
 ASSET, TF = "COINBASE_BTCUSD", "6H"
 CHART = f"{ASSET}, 360.csv"

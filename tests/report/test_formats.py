@@ -7,12 +7,12 @@ from html import escape
 import pytest
 
 from evopine.api.compare import compare
-from evopine.model.tag import Tag
 from evopine.report.decision import headline
 from evopine.report.findings import Field, Findings, Study
 from evopine.report.markdown import escaped
 from evopine.report.provenance import mask_verification
-from evopine.research.judgement import Rival
+from evopine.runs.tag import Tag
+from evopine.validation.evaluation import BaselineComparison
 from evopine.workspace.layout import Workspace
 from tests.markets import MARKET
 from tests.report.reading import figures, rendered, rows_of
@@ -155,7 +155,7 @@ def test_the_page_draws_offline_without_errors_and_names_stay_text(odd, chromium
     ],
 )
 def test_the_headline_follows_the_decisions(odd, baseline, candidate, expected):
-    judged, rival = odd[1].candidates[0], Rival("old", False, None, None, None)
+    judged, rival = odd[1].candidates[0], BaselineComparison("old", False, None, None, None)
     old = replace(judged, tag="old", decision=baseline)
     new = replace(judged, tag="new", decision=candidate, baseline=rival)
     field = Field((Study(old, None, ()), Study(new, None, ())), ())

@@ -11,10 +11,10 @@ import pytest
 from llvmlite import binding
 
 from evopine.features.schema import load_schema
-from evopine.model.network import Shape, forward
-from evopine.model.recipe import InputStructure
-from evopine.model.structure import build_structure
-from evopine.training.crew import Crew
+from evopine.parallel.threads import ThreadPool
+from evopine.strategy.network import Shape, forward
+from evopine.strategy.recipe import InputStructure
+from evopine.strategy.structure import build_structure
 from evopine.training.population import PopulationScorer
 
 # The fast tanh is within 1.1e-4, and the layers above it add such errors up.
@@ -39,8 +39,8 @@ def scores_both_ways(kind, hidden, pairs, bars, threads=1):
     # The kernel skips inactive columns. The last is all that some rows see.
     features[:, [3, 54]] = 0
     spread = min(0.3, 1.2 / np.sqrt(max(hidden)))
-    with Crew(threads) as crew:
-        scorer = PopulationScorer(shape, features, pairs, crew)
+    with ThreadPool(threads) as pool:
+        scorer = PopulationScorer(shape, features, pairs, pool)
         for _ in range(2):  # Nothing may be left over from the generation before.
             centre = random.normal(0, spread, shape.free.sum())
             steps = random.normal(0, spread / 3, (pairs, len(centre)))
@@ -68,8 +68,8 @@ def test_threads_change_no_bit(threads, bars):
 
 def lone_unit(inputs, weight):
     shape = Shape(np.ones((1, 1), dtype=bool), ())
-    with Crew(1) as crew:
-        scorer = PopulationScorer(shape, inputs[:, None], 1, crew)
+    with ThreadPool(1) as pool:
+        scorer = PopulationScorer(shape, inputs[:, None], 1, pool)
         return scorer(np.array([weight, 0, 1, 0]), np.zeros((1, 4)))[0, : len(inputs)]
 
 

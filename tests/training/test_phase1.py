@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from evopine.model.network import Shape, forward
-from evopine.model.recipe import Recipe
+from evopine.strategy.network import Shape, forward
+from evopine.strategy.recipe import Recipe
 from evopine.training.phase1 import fit_by_gradient, gradient, loss
 from evopine.training.targets import targets
 from tests.markets import bars_of, small_market

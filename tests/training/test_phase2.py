@@ -10,11 +10,11 @@ from pytest import approx
 from evopine.api.sources import load_market
 from evopine.features.schema import load_schema
 from evopine.market.synthetic import synthetic_market
-from evopine.model.network import Shape, forward
-from evopine.model.recipe import InputStructure, Recipe
-from evopine.model.scoring import Scored, inputs_for
-from evopine.model.window import MarketData, training_set, training_stop
-from evopine.training.crew import Crew
+from evopine.parallel.threads import ThreadPool
+from evopine.strategy.network import Shape, forward
+from evopine.strategy.recipe import InputStructure, Recipe
+from evopine.strategy.strategy import Strategy, inputs_for
+from evopine.strategy.window import MarketData, training_set, training_stop
 from evopine.training.fit import fit_seed
 from evopine.training.objective import Objective, combine_folds
 from evopine.training.phase1 import fit_by_gradient
@@ -137,7 +137,7 @@ def test_the_search_and_the_record_agree_with_the_exact_objective(monkeypatch, s
         scores = forward(layers, training.features)[None]
         squares = sum((part**2).sum() for layer in layers for part in layer)
         levels = np.array([[record.thresholds.entry, record.thresholds.exit]])
-        return objective(scores, levels, Crew(1))[0] - 0.02 * squares
+        return objective(scores, levels, ThreadPool(1))[0] - 0.02 * squares
 
     # Float32 moves the odd score across a threshold, and with it a trade.
     agree = [fitness == approx(exact(shape.layers(one))) for one, fitness in told]
@@ -154,7 +154,7 @@ def unseen_timing(seed, signal):
     recipe = Recipe.of(train_end="2014-12-31", epochs=10, generations=20)
     training = training_set(recipe, SCHEMA, data, training_stop(recipe, data.bars))
     model = fit_seed(training, recipe, 9090, 1, lambda _: None)
-    scored = Scored(model, inputs_for(model, data))
+    scored = Strategy(model, inputs_for(model, data))
     result = scored.backtest(scored.inputs.unseen)
     held, returns = result.exposure != 0, result.bars.close / result.bars.open - 1
     return np.corrcoef(held, returns)[0, 1] * np.sqrt(len(held))

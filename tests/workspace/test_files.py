@@ -11,9 +11,9 @@ import pytest
 
 from evopine import progress
 from evopine.errors import InputError
+from evopine.results import BULKY, to_json
 from evopine.workspace.atomic import locked, replacing, write_text
 from evopine.workspace.layout import Workspace
-from evopine.workspace.plain import BULKY, to_json
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from evopine.api.shown import Shown
 from evopine.arrays import Bools
 from evopine.backtest.account import open_account
-from evopine.backtest.rule import plain_signals, tape_for
 from evopine.backtest.run import Backtest, run_backtest
+from evopine.backtest.signals import plain_signals, sized_inputs
 from evopine.backtest.terms import Costs, TradeOptions
 from evopine.errors import InputError, bad_option
 from evopine.market.bars import Bars
@@ -54,7 +54,7 @@ def backtest_signals(
     account = open_account(costs, bars, fixed_units=units or 0.0)
     window = range(len(bars))
     done = run_backtest(
-        bars, tape_for(bars, options), signals, window, account, min_trades=min_trades
+        bars, sized_inputs(bars, options), signals, window, account, min_trades=min_trades
     )
     return SignalBacktest(**vars(done))
 

@@ -11,16 +11,16 @@ from evopine.errors import InputError
 from evopine.features.schema import Schema
 from evopine.market.names import asset_name
 from evopine.market.timeframe import Timeframe, to_seconds
-from evopine.model.recipe import Recipe
-from evopine.model.scoring import as_recorded
-from evopine.model.tag import Pin, Tag
-from evopine.model.window import MarketData, bars_closed_by, training_set, training_stop
-from evopine.research.sweep import load_grid, save_sweep, sweep_model
-from evopine.research.trials import sweep_trial, training_trial
-from evopine.training.cohort import Cohort, Sweeping, train_cohorts
-from evopine.workspace.jobs import Workers
+from evopine.parallel.jobs import Workers
+from evopine.runs.jobs import Sweeping, TrainingJob, train_cohorts
+from evopine.runs.tag import Tag, TagManifest
+from evopine.runs.trials import record_trial
+from evopine.strategy.recipe import Recipe
+from evopine.strategy.strategy import as_recorded
+from evopine.strategy.window import MarketData, bars_closed_by, training_set, training_stop
+from evopine.validation.sweep import load_grid, save_sweep, sweep_model
+from evopine.validation.trials import sweep_trial, training_trial
 from evopine.workspace.layout import Workspace
-from evopine.workspace.trials import record_trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class TaggedMarket:
     """A tag's own models on one market, and the market's data up to today."""
 
     data: MarketData
-    cohort: Cohort
+    cohort: TrainingJob
 
     @property
     def name(self) -> str:
@@ -64,11 +64,11 @@ def new_market(
     folder = tag.folder
     data = data_to_train_on(tag.workspace, asset, timeframe, schema, resumes=tag.exists)
     training = training_set(recipe, schema, data, training_stop(recipe, data.bars))
-    cohort = Cohort(training, recipe, folder / data.bars.market)
+    cohort = TrainingJob(training, recipe, folder / data.bars.market)
     return TaggedMarket(as_recorded(training.record, data), cohort)
 
 
-def pinned_market(tag: Tag, pin: Pin, market: str) -> TaggedMarket:
+def pinned_market(tag: Tag, pin: TagManifest, market: str) -> TaggedMarket:
     """A market as the tag was trained on it, whatever has been imported since."""
     record = pin.markets[market]
     data = as_recorded(record, load_market(tag.workspace, record.asset, record.tf, pin.inputs))
@@ -79,10 +79,10 @@ def pinned_market(tag: Tag, pin: Pin, market: str) -> TaggedMarket:
             f"The stored bars or series of {market} are no longer those that tag {tag.name} was "
             "trained on: train under a new tag."
         )
-    return TaggedMarket(data, Cohort(training, pin.recipe, tag.folder / market))
+    return TaggedMarket(data, TrainingJob(training, pin.recipe, tag.folder / market))
 
 
-def check_fit(tag: Tag, cohorts: Sequence[Cohort]) -> None:
+def check_fit(tag: Tag, cohorts: Sequence[TrainingJob]) -> None:
     """Raise, before anything is written, what training ``cohorts`` under ``tag`` would raise."""
     _pinned_with(tag, cohorts)
     for cohort in cohorts:
@@ -91,10 +91,10 @@ def check_fit(tag: Tag, cohorts: Sequence[Cohort]) -> None:
 
 def fill_tag(
     tag: Tag,
-    own: Sequence[Cohort],
+    own: Sequence[TrainingJob],
     workers: Workers,
     *,
-    others: Sequence[Cohort] = (),
+    others: Sequence[TrainingJob] = (),
     swept: Sequence[str] = (),
 ) -> set[Path]:
     """Train what is missing of the tag's ``own`` cohorts and of ``others``, such as a walk-forward's.
@@ -111,12 +111,12 @@ def fill_tag(
     return fresh
 
 
-def _pinned_with(tag: Tag, cohorts: Sequence[Cohort]) -> Pin:
+def _pinned_with(tag: Tag, cohorts: Sequence[TrainingJob]) -> TagManifest:
     records = [cohort.training.record for cohort in cohorts]
     return tag.pinned_with(cohorts[0].recipe, cohorts[0].training.schema, records)
 
 
-def _record_trials(tag: Tag, cohort: Cohort) -> None:
+def _record_trials(tag: Tag, cohort: TrainingJob) -> None:
     market = cohort.training.record.market
     trained = training_trial(tag.name, cohort.model(None))
     record_trial(tag.workspace, market, trained)

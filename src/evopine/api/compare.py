@@ -10,18 +10,18 @@ from evopine.api.shown import Shown
 from evopine.api.sources import Baseline, Names, Scorer, all_trials, find_baselines, listed
 from evopine.arrays import one_blas_thread
 from evopine.errors import EvopineError, InputError, RefusedError
-from evopine.model.provenance import day
-from evopine.model.recipe import typed
-from evopine.model.structure import CONTROLS
-from evopine.model.tag import Tag, all_tags
-from evopine.research.contender import Contender, inequality, require_equal
-from evopine.research.judgement import Candidate, judge
-from evopine.research.levels import Levels
-from evopine.research.replay import caveats
-from evopine.research.span import Span
-from evopine.research.walk import load_walk, walk_path
+from evopine.market.span import Span
+from evopine.results import BULKY
+from evopine.runs.tag import Tag, all_tags
+from evopine.strategy.provenance import day
+from evopine.strategy.recipe import typed
+from evopine.strategy.structure import CONTROLS
+from evopine.validation.candidate import Candidate, inequality, require_equal
+from evopine.validation.evaluation import Evaluation, judge
+from evopine.validation.levels import Levels
+from evopine.validation.replay import caveats
+from evopine.validation.walk_record import load_walk, walk_path
 from evopine.workspace.layout import Workspace, WorkspaceLike
-from evopine.workspace.plain import BULKY
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ class Comparison(Shown):
     then by name.
     """
 
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[Evaluation, ...]
     levels: Levels
     notes: tuple[str, ...]
-    contenders: Mapping[str, Mapping[str, Contender]] = field(
+    contenders: Mapping[str, Mapping[str, Candidate]] = field(
         metadata=BULKY, repr=False, compare=False
     )
 
@@ -96,7 +96,7 @@ def _markets_of(runs: Sequence[Tag], wanted: Names) -> tuple[list[str], list[str
     return shared, [f"Left out, since not every tag has it: {market}." for market in left_out]
 
 
-def _caveats(each: Contender) -> list[str]:
+def _caveats(each: Candidate) -> list[str]:
     notes = caveats(each.name, each.model, each.deployed.inputs)
     if each.walk:
         notes += each.walk.caveats(each.name, each.model.inactive_names)
@@ -129,11 +129,11 @@ class _Field:
         for other in others:
             require_equal(first, other)
         if baseline and not baseline.tag:
-            fixed = Contender.of(baseline.name, baseline.scored(scorer), (), baseline.walk)
+            fixed = Candidate.of(baseline.name, baseline.scored(scorer), (), baseline.walk)
             self.contenders[baseline.name] = fixed
         self.baseline = self.contenders[baseline.name] if baseline else None
 
-    def control_of(self, own: Contender) -> Contender | None:
+    def control_of(self, own: Candidate) -> Candidate | None:
         """A comparable tag whose recipe differs only in having the control's structure."""
         if own.model.recipe.input_structure not in CONTROLS:
             return None
@@ -157,7 +157,7 @@ class _Field:
     def _walk_path(self, tag: Tag, *, swept: bool | None = None) -> Path:
         return walk_path(tag.folder / self._market, swept=self._swept if swept is None else swept)
 
-    def _load(self, tag: Tag, *, walked: bool = True) -> Contender:
+    def _load(self, tag: Tag, *, walked: bool = True) -> Candidate:
         path = self._walk_path(tag)
         if walked and not path.exists() and self._walk_path(tag, swept=not self._swept).exists():
             has, lacks = ("without", "--sweep") if self._swept else ("with", "--no-sweep")
@@ -170,7 +170,7 @@ class _Field:
             for seed in (None, *tag.pin().recipe.seed_list)
         )
         walk = load_walk(path) if walked and path.exists() else None
-        return Contender.of(tag.name, deployed, tuple(seeds), walk)
+        return Candidate.of(tag.name, deployed, tuple(seeds), walk)
 
 
 def _swept_alike(tags: Sequence[Tag], market: str, sweep: bool | None) -> bool:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from evopine.api.shown import Shown
-from evopine.deploy.live_set import read_live
 from evopine.errors import InputError, RefusedError
+from evopine.live.live_set import read_live
 from evopine.market.names import asset_name, name_key, not_stored, series_name
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe
-from evopine.model.provenance import DataRecord
-from evopine.model.tag import all_tags
+from evopine.runs.tag import all_tags
+from evopine.strategy.provenance import DataRecord
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 

@@ -12,9 +12,9 @@ from pydantic import BaseModel, StrictInt, ValidationError
 
 from evopine import progress
 from evopine.errors import InputError, first_problem
-from evopine.model.recipe import Recipe, value_words
-from evopine.research.levels import Levels
-from evopine.workspace.jobs import Workers
+from evopine.parallel.jobs import Workers
+from evopine.strategy.recipe import Recipe, value_words
+from evopine.validation.levels import Levels
 from evopine.workspace.settings import SETTINGS_FILE, check_keys, read_settings, with_nones
 
 _KEYS = {

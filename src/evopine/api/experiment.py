@@ -14,13 +14,13 @@ from evopine.api.sources import Scorer, find_baselines
 from evopine.api.walkforward import walkforward
 from evopine.errors import InputError, RefusedError
 from evopine.features.schema import load_schema
-from evopine.model.tag import Tag
+from evopine.market.span import Span
+from evopine.parallel.jobs import Workers
 from evopine.report.document import joined
-from evopine.research.span import Span
-from evopine.research.walk import load_walk, walk_path
-from evopine.research.walkforward import WalkPlan, plan_walk
+from evopine.runs.tag import Tag
+from evopine.validation.walk_record import load_walk, walk_path
+from evopine.validation.walkforward import WalkPlan, plan_walk
 from evopine.workspace.atomic import locked
-from evopine.workspace.jobs import Workers
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 

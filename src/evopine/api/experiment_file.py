@@ -14,10 +14,10 @@ from evopine.errors import InputError, first_problem
 from evopine.features.schema import BUILT_IN
 from evopine.market.names import asset_name
 from evopine.market.timeframe import Timeframe
-from evopine.model.recipe import SEED_STEP, InputStructure, Recipe
-from evopine.model.structure import CONTROLS
-from evopine.research.levels import Levels
-from evopine.research.walkforward import DEFAULT_STEP_MONTHS, LONGEST_STEP_MONTHS
+from evopine.strategy.recipe import SEED_STEP, InputStructure, Recipe
+from evopine.strategy.structure import CONTROLS
+from evopine.validation.levels import Levels
+from evopine.validation.walkforward import DEFAULT_STEP_MONTHS, LONGEST_STEP_MONTHS
 from evopine.workspace.layout import checked_name
 from evopine.workspace.settings import read_toml, with_nones
 

@@ -14,7 +14,6 @@ from evopine.features.check import TOLERANCE, MarketCheck, check_market
 from evopine.features.draft import DraftColumn, draft_columns, draft_text
 from evopine.features.matrix import column_needs, warmup_bars
 from evopine.features.operators import FORMULAS, OPERATORS
-from evopine.features.pine import columns_without_pine
 from evopine.features.schema import MAX_COLUMNS, Schema, load_schema, require_column, schema_path
 from evopine.market.bars import Bars
 from evopine.market.catalog import SeriesDeclaration
@@ -26,6 +25,7 @@ from evopine.market.files.unpack import unpack
 from evopine.market.names import asset_name
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe
+from evopine.pine.features import columns_without_pine
 from evopine.workspace.atomic import write_text
 from evopine.workspace.layout import Workspace, WorkspaceLike
 

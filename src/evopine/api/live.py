@@ -7,18 +7,18 @@ from pathlib import Path
 
 from evopine.api.shown import Shown
 from evopine.api.sources import Scorer, load_market
-from evopine.deploy.changes import take_off, this_second, undo_last
-from evopine.deploy.freshness import missing_bars
-from evopine.deploy.live_set import STRATEGY, WINNERS, LiveSet, changing, past_set, read_live
-from evopine.deploy.position import Position, handover, stance_of
-from evopine.deploy.records import Action
 from evopine.errors import EvopineError, InputError, RefusedError
+from evopine.live.changes import take_off, this_second, undo_last
+from evopine.live.freshness import missing_bars
+from evopine.live.live_set import STRATEGY, WINNERS, LiveSet, changing, past_set, read_live
+from evopine.live.position import Position, handover, stance_of
+from evopine.live.records import Action
 from evopine.market.names import asset_name
 from evopine.market.timeframe import Timeframe, iso_time, to_datetime, to_seconds
-from evopine.model.model import Model
-from evopine.model.provenance import DataRecord
-from evopine.model.scoring import Scored, inputs_for
-from evopine.model.window import MarketData, bars_closed_by
+from evopine.strategy.model import Model
+from evopine.strategy.provenance import DataRecord
+from evopine.strategy.strategy import Strategy, inputs_for
+from evopine.strategy.window import MarketData, bars_closed_by
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 
@@ -130,9 +130,9 @@ def known_by(workspace: Workspace, model: Model, moment: int) -> MarketData:
     return MarketData(market.bars[: bars_closed_by(market.bars, moment)], market.series)
 
 
-def as_promoted(workspace: Workspace, model: Model) -> Scored:
+def as_promoted(workspace: Workspace, model: Model) -> Strategy:
     """A live model on the bars that were stored when it was refitted."""
-    return Scored(
+    return Strategy(
         model, inputs_for(model, known_by(workspace, model, to_seconds(model.data.train_end)))
     )
 

@@ -13,25 +13,25 @@ from evopine.api.shown import Shown
 from evopine.api.sources import load_market
 from evopine.backtest.terms import Costs, Thresholds, TradeOptions
 from evopine.errors import InputError, RefusedError, bad_option
-from evopine.features.foresight import foresight
-from evopine.features.pine import columns_without_pine
+from evopine.features.leakage import find_leak
 from evopine.features.schema import Schema, load_schema, require_column
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe
-from evopine.model.file import save_model
-from evopine.model.foreign.adopt import ScoreCheck, check_scores, member_of, seen_bars
-from evopine.model.foreign.columns import input_schema, score_schema
-from evopine.model.foreign.layouts import Rows
-from evopine.model.foreign.network import PASS_THROUGH, ForeignNetwork, foreign_network
-from evopine.model.foreign.recipe import ImportedRecipe
-from evopine.model.foreign.saved import read_saved
-from evopine.model.model import Model, weights_digest
-from evopine.model.network import Activation
-from evopine.model.recipe import flag
-from evopine.model.scoring import Scored, inputs_for
-from evopine.model.window import MarketData
-from evopine.research.replay import ReplayRow, caveats, replay_model
+from evopine.pine.features import columns_without_pine
+from evopine.strategy.file import save_model
+from evopine.strategy.imported.adopt import ScoreCheck, check_scores, member_of, seen_bars
+from evopine.strategy.imported.columns import input_schema, score_schema
+from evopine.strategy.imported.layouts import Rows
+from evopine.strategy.imported.network import PASS_THROUGH, ForeignNetwork, foreign_network
+from evopine.strategy.imported.recipe import ImportedRecipe
+from evopine.strategy.imported.saved import read_saved
+from evopine.strategy.model import Model, weights_digest
+from evopine.strategy.network import Activation
+from evopine.strategy.recipe import flag
+from evopine.strategy.strategy import Strategy, inputs_for
+from evopine.strategy.window import MarketData
 from evopine.training.fit import in_sample_metrics
+from evopine.validation.replay import ReplayRow, caveats, replay_model
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 TOLERANCE = 0.001
@@ -168,7 +168,7 @@ def _scored(
     market: MarketData,
     recipe: ImportedRecipe,
     thresholds: Thresholds,
-) -> Scored:
+) -> Strategy:
     member, seen = member_of(network, schema), seen_bars(recipe, schema, market)
     with np.errstate(all="ignore"):
         scores = member.scores(seen.features)
@@ -191,10 +191,10 @@ def _scored(
         schema=schema,
         members=(member,),
     )
-    return Scored(model, inputs_for(model, market))
+    return Strategy(model, inputs_for(model, market))
 
 
-def _doubts(scored: Scored, row: ReplayRow) -> list[str]:
+def _doubts(scored: Strategy, row: ReplayRow) -> list[str]:
     """Signs that the baseline is not what the user runs, or that its unseen bars were seen."""
     model, inputs, notes = scored.model, scored.inputs, []
     scores, levels = scored.scores[inputs.trained.start :], model.thresholds
@@ -209,5 +209,5 @@ def _doubts(scored: Scored, row: ReplayRow) -> list[str]:
     return notes + [
         f"After --train-end, the column {name!r} {found}: its OOS figures may not be real."
         for name in model.inputs.ready_made
-        if (found := foresight(unseen.ready_made[name], unseen.close))
+        if (found := find_leak(unseen.ready_made[name], unseen.close))
     ]

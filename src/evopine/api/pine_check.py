@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from evopine.api.shown import Shown
-from evopine.deploy.pine.lint import check
+from evopine.pine.lint import check
 from evopine.workspace.layout import WorkspaceLike
 
 

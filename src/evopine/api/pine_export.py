@@ -9,14 +9,14 @@ from pathlib import Path
 from evopine.api.live import live_markets, narrowed
 from evopine.api.shown import Shown
 from evopine.api.sources import Scorer
-from evopine.deploy.live_set import STRATEGY, LiveSet, digest_of, read_live
-from evopine.deploy.pine.export import all_scripts, chart_warmup_bars
 from evopine.errors import InputError
-from evopine.model.file import load_model
-from evopine.model.model import Model
-from evopine.model.scoring import Scored
-from evopine.model.tag import Tag
-from evopine.research.replay import caveats
+from evopine.live.live_set import STRATEGY, LiveSet, digest_of, read_live
+from evopine.pine.export import all_scripts, chart_warmup_bars
+from evopine.runs.tag import Tag
+from evopine.strategy.file import load_model
+from evopine.strategy.model import Model
+from evopine.strategy.strategy import Strategy
+from evopine.validation.replay import caveats
 from evopine.workspace.atomic import replacing
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
@@ -35,7 +35,7 @@ class Chosen:
     strategy: Path
     notes: tuple[str, ...] = ()
 
-    def caveats(self, scored: Scored) -> list[str]:
+    def caveats(self, scored: Strategy) -> list[str]:
         return [*self.notes, *caveats(self.name, self.model, scored.inputs)]
 
 

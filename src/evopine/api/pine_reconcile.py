@@ -11,15 +11,15 @@ from evopine.api.pine_export import choose_models, require_one
 from evopine.api.shown import Shown
 from evopine.api.sources import Scorer
 from evopine.backtest.terms import Costs
-from evopine.deploy.pine.reconcile import results
-from evopine.deploy.pine.reconcile.compare import reconcile_files
 from evopine.errors import InputError, bad_option
 from evopine.market.files.dated import Hints
 from evopine.market.files.numbers import DecimalMark
 from evopine.market.files.times import parse_zone
 from evopine.market.files.unpack import data_files, unpack
 from evopine.market.timeframe import iso_time, to_seconds
-from evopine.model.model import Model
+from evopine.pine.reconcile import results
+from evopine.pine.reconcile.compare import reconcile_files
+from evopine.strategy.model import Model
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from evopine.api.live import as_promoted
 from evopine.api.shown import Shown
-from evopine.deploy.drift import Drift, drifts_of
-from evopine.deploy.live_set import PRESET, STRATEGY, WINNERS, LiveSet, read_live
-from evopine.deploy.pine.export import preset_block, strategy_script
 from evopine.errors import EvopineError
-from evopine.model.model import Model
+from evopine.live.drift import Drift, drifts_of
+from evopine.live.live_set import PRESET, STRATEGY, WINNERS, LiveSet, read_live
+from evopine.pine.export import preset_block, strategy_script
+from evopine.strategy.model import Model
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 

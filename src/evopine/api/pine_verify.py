@@ -7,10 +7,10 @@ from evopine import progress
 from evopine.api.pine_export import choose_models, require_one
 from evopine.api.shown import Shown
 from evopine.api.sources import Scorer
-from evopine.deploy.pine.export import require_lint, strategy_script
-from evopine.deploy.pine.lint.check import read_script
-from evopine.deploy.pine.pinets import VERSION
-from evopine.deploy.pine.verify import Difference, Parity, verify_script
+from evopine.pine.export import require_lint, strategy_script
+from evopine.pine.lint.check import read_script
+from evopine.pine.pinets import VERSION
+from evopine.pine.verify import Difference, Parity, verify_script
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 

@@ -21,19 +21,19 @@ from evopine.api.refit import (
     winner_of,
 )
 from evopine.api.shown import Shown
-from evopine.deploy.changes import Winner, put_live
-from evopine.deploy.grounds import grounds_of, loosened
-from evopine.deploy.live_set import PRESET, LiveSet, changing
-from evopine.deploy.pine.export import preset_block
-from evopine.deploy.records import Action
 from evopine.errors import InputError, RefusedError
-from evopine.model.tag import Tag
-from evopine.research.judgement import Candidate
-from evopine.research.levels import Levels
-from evopine.research.trials import method_of
-from evopine.research.walk import Walk
+from evopine.live.changes import Winner, put_live
+from evopine.live.grounds import grounds_of, loosened
+from evopine.live.live_set import PRESET, LiveSet, changing
+from evopine.live.records import Action
+from evopine.parallel.jobs import Workers
+from evopine.pine.export import preset_block
+from evopine.runs.tag import Tag
+from evopine.validation.evaluation import Evaluation
+from evopine.validation.levels import Levels
+from evopine.validation.trials import method_of
+from evopine.validation.walk_record import WalkRecord
 from evopine.workspace.atomic import locked, write_text
-from evopine.workspace.jobs import Workers
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 LONGEST_OVERRIDE = 2000
@@ -51,7 +51,7 @@ class Verdict:
 
     outcome: Outcome
     reasons: tuple[str, ...]
-    candidate: Candidate
+    candidate: Evaluation
     override: str | None = None
     preset: Path | None = None
 
@@ -166,7 +166,7 @@ def _go_live(
     return _promotion(run.name, verdicts, levels, change, notes)
 
 
-def _required_walk(run: Tag, market: str, sweep: bool | None) -> Walk:
+def _required_walk(run: Tag, market: str, sweep: bool | None) -> WalkRecord:
     swept = run.is_swept(market) if sweep is None else sweep
     walk = stored_walk(run, market, swept=swept)
     if walk is None:

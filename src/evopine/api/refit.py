@@ -9,28 +9,28 @@ from evopine.api.cohorts import fill_tag, pinned_market
 from evopine.api.compare import compare
 from evopine.api.live import as_promoted
 from evopine.api.walkforward import walkforward
-from evopine.deploy.changes import Winner, this_second
-from evopine.deploy.freshness import not_fetchable
-from evopine.deploy.incumbent import without_seeds
-from evopine.deploy.live_files import parameters_of
-from evopine.deploy.live_set import MODEL, PARAMETERS, PRESET, STRATEGY, WALK, digest_of
-from evopine.deploy.pine.export import preset_block, strategy_script
-from evopine.deploy.records import Entry, Grounds, Unseen
 from evopine.errors import EvopineError, RefusedError
+from evopine.live.changes import Winner, this_second
+from evopine.live.freshness import not_fetchable
+from evopine.live.incumbent import without_seeds
+from evopine.live.live_files import parameters_of
+from evopine.live.live_set import MODEL, PARAMETERS, PRESET, STRATEGY, WALK, digest_of
+from evopine.live.records import Entry, PromotionRecord, Unseen
 from evopine.market.timeframe import to_seconds
-from evopine.model.model import Model
-from evopine.model.provenance import DataRecord
-from evopine.model.recipe import Recipe, typed
-from evopine.model.structure import CONTROLS
-from evopine.model.tag import Tag, all_tags
-from evopine.model.window import bars_closed_by, training_set
-from evopine.research.judgement import Candidate
-from evopine.research.levels import Levels
-from evopine.research.replay import caveats
-from evopine.research.walk import Walk, load_walk, walk_path
-from evopine.training.cohort import Cohort
+from evopine.parallel.jobs import Workers
+from evopine.pine.export import preset_block, strategy_script
+from evopine.runs.jobs import TrainingJob
+from evopine.runs.tag import Tag, all_tags
+from evopine.strategy.model import Model
+from evopine.strategy.provenance import DataRecord
+from evopine.strategy.recipe import Recipe, typed
+from evopine.strategy.structure import CONTROLS
+from evopine.strategy.window import bars_closed_by, training_set
+from evopine.validation.evaluation import Evaluation
+from evopine.validation.levels import Levels
+from evopine.validation.replay import caveats
+from evopine.validation.walk_record import WalkRecord, load_walk, walk_path
 from evopine.workspace.atomic import locked
-from evopine.workspace.jobs import Workers
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Judged:
 
     tag: Tag
     market: str
-    candidate: Candidate
-    walk: Walk
+    candidate: Evaluation
+    walk: WalkRecord
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ class Refit:
     path: Path
 
 
-def stored_walk(tag: Tag, market: str, *, swept: bool) -> Walk | None:
+def stored_walk(tag: Tag, market: str, *, swept: bool) -> WalkRecord | None:
     path = walk_path(tag.folder / market, swept=swept)
     return load_walk(path) if path.exists() else None
 
 
-def extend_walk(tag: Tag, market: str, like: Walk | None, workers: Workers) -> None:
+def extend_walk(tag: Tag, market: str, like: WalkRecord | None, workers: Workers) -> None:
     """Walk the tag and its control to the last stored bar, with the windows of ``like`` if given."""
     record = tag.pin().markets[market]
     for each in (tag, *(_controls(tag, market, like) if like else ())):
@@ -91,7 +91,7 @@ def refit(case: Judged, workers: Workers) -> Refit:
     training = training_set(pin.recipe, pin.inputs, market.data, stop)
     # The digest gives corrected bars with the same end a folder of their own.
     stamp = f"{end:%Y%m%dT%H%M}_{digest_of(training.record.model_dump_json().encode())[:8]}"
-    cohort = Cohort(training, pin.recipe, market.cohort.folder / "refit" / stamp)
+    cohort = TrainingJob(training, pin.recipe, market.cohort.folder / "refit" / stamp)
     swept = case.walk.swept
     with locked(tag.folder):
         fill_tag(tag, [market.cohort], workers, others=[cohort], swept=[case.market] * swept)
@@ -99,7 +99,7 @@ def refit(case: Judged, workers: Workers) -> Refit:
 
 
 def winner_of(
-    case: Judged, fitted: Refit, grounds: Grounds, earlier: Sequence[Unseen] = ()
+    case: Judged, fitted: Refit, grounds: PromotionRecord, earlier: Sequence[Unseen] = ()
 ) -> tuple[Winner, list[str]]:
     """The refit as it would go live, and what its user must know."""
     tag, model = case.tag, fitted.model
@@ -157,7 +157,7 @@ def same_model(one: Model, other: Model) -> bool:
 
 
 def require_commission(
-    tag: str, recipe: Recipe, market: DataRecord, walk: Walk, commission_pct: float | None
+    tag: str, recipe: Recipe, market: DataRecord, walk: WalkRecord, commission_pct: float | None
 ) -> None:
     """Refuse a commission other than the one that the recipe was trained and judged at."""
     if commission_pct is not None and commission_pct != recipe.commission_pct:
@@ -169,7 +169,7 @@ def require_commission(
         )
 
 
-def walk_command(tag: str, recipe: Recipe, market: DataRecord, like: Walk) -> str:
+def walk_command(tag: str, recipe: Recipe, market: DataRecord, like: WalkRecord) -> str:
     """The command that walks ``recipe`` forward under the new ``tag``, with the same windows."""
     options: dict[str, Any] = {"tag": tag, "assets": market.asset, "tfs": market.tf}
     # A named recipe keeps evopine.toml out of it.
@@ -180,7 +180,7 @@ def walk_command(tag: str, recipe: Recipe, market: DataRecord, like: Walk) -> st
     return f"evopine walkforward {typed(options)}"
 
 
-def _controls(tag: Tag, market: str, like: Walk) -> list[Tag]:
+def _controls(tag: Tag, market: str, like: WalkRecord) -> list[Tag]:
     """The gate accepts a sparse structure's control only if it covers the same bars."""
     pin = tag.pin()
     if pin.recipe.input_structure not in CONTROLS:

@@ -22,19 +22,19 @@ from evopine.api.refit import (
 )
 from evopine.api.shown import Shown
 from evopine.api.sources import Scorer
-from evopine.deploy.changes import Winner, put_live
-from evopine.deploy.drift import drifts_of
-from evopine.deploy.grounds import grounds_of
-from evopine.deploy.incumbent import since_training
-from evopine.deploy.live_set import WALK, LiveSet, changing, read_live
-from evopine.deploy.records import Action, Entry, Unseen
 from evopine.errors import EvopineError, InputError, RefusedError
-from evopine.model.model import Model
-from evopine.model.tag import Tag
-from evopine.research.judgement import Candidate
-from evopine.research.levels import Levels
+from evopine.live.changes import Winner, put_live
+from evopine.live.drift import drifts_of
+from evopine.live.grounds import grounds_of
+from evopine.live.incumbent import since_training
+from evopine.live.live_set import WALK, LiveSet, changing, read_live
+from evopine.live.records import Action, Entry, Unseen
+from evopine.parallel.jobs import Workers
+from evopine.runs.tag import Tag
+from evopine.strategy.model import Model
+from evopine.validation.evaluation import Evaluation
+from evopine.validation.levels import Levels
 from evopine.workspace.atomic import locked
-from evopine.workspace.jobs import Workers
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 Outcome = Literal["refreshed", "up to date", "restored", "refused"]
@@ -59,7 +59,7 @@ class Refreshed:
     refusal: str | None = None
     since_live: Unseen | None = None
     still_passes: bool | None = None
-    candidate: Candidate | None = None
+    candidate: Evaluation | None = None
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from evopine.api.shown import Shown
 from evopine.api.sources import Names, Scorer, find_baselines, listed, live_models
 from evopine.arrays import one_blas_thread
 from evopine.errors import EvopineError, InputError
-from evopine.model.file import load_model
-from evopine.model.model import Model
-from evopine.model.scoring import Scored
-from evopine.model.tag import Tag
-from evopine.research.replay import ReplayRow, caveats, replay_model
+from evopine.runs.tag import Tag
+from evopine.strategy.file import load_model
+from evopine.strategy.model import Model
+from evopine.strategy.strategy import Strategy
+from evopine.validation.replay import ReplayRow, caveats, replay_model
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 
@@ -50,7 +50,7 @@ def replay(
     def row(name: str, saved: Model) -> ReplayRow:
         return scored_row(name, scorer(saved))
 
-    def scored_row(name: str, scored: Scored) -> ReplayRow:
+    def scored_row(name: str, scored: Strategy) -> ReplayRow:
         notes.extend(caveats(name, scored.model, scored.inputs))
         return replay_model(name, scored)
 

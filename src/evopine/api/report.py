@@ -11,14 +11,14 @@ from evopine.api.shown import Shown
 from evopine.api.sources import Names, listed
 from evopine.arrays import one_blas_thread
 from evopine.errors import InputError, RefusedError
-from evopine.model.tag import Tag
 from evopine.report.csv_files import csv_files
 from evopine.report.document import SIGNATURE, joined
 from evopine.report.findings import Field, Findings, Study
 from evopine.report.markdown import to_markdown
 from evopine.report.page import to_html
-from evopine.research.judgement import Candidate
-from evopine.research.sweep_result import swept_models
+from evopine.runs.tag import Tag
+from evopine.validation.evaluation import Evaluation
+from evopine.validation.sweep_result import swept_models
 from evopine.workspace.atomic import locked, write_text
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
@@ -32,7 +32,7 @@ class Report(Shown):
     markdown: Path
     html: Path
     csv: tuple[Path, ...]
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[Evaluation, ...]
     notes: tuple[str, ...]
 
 

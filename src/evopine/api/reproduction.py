@@ -16,14 +16,14 @@ from evopine.api.shown import Shown
 from evopine.api.sources import load_market
 from evopine.errors import InputError
 from evopine.features.schema import Schema
-from evopine.model.file import load_model
-from evopine.model.model import Model
-from evopine.model.recipe import Recipe, typed
-from evopine.model.tag import Pin, Tag
-from evopine.model.window import training_set, training_stop
 from evopine.report.document import joined
 from evopine.report.findings import Reproduction
-from evopine.research.contender import Contender
+from evopine.runs.tag import Tag, TagManifest
+from evopine.strategy.file import load_model
+from evopine.strategy.model import Model
+from evopine.strategy.recipe import Recipe, typed
+from evopine.strategy.window import training_set, training_stop
+from evopine.validation.candidate import Candidate
 from evopine.workspace.atomic import locked
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
@@ -60,7 +60,7 @@ def reproduce(
     workers, market = workers_for(es_workers, parallel_jobs, scheduler).checked(), model.data.market
     if model.members[0].phase1 is None:
         raise InputError(f"{file} was trained elsewhere, so it has no recipe to follow.")
-    pin = Pin(recipe=model.recipe, inputs=model.inputs, markets={market: model.data})
+    pin = TagManifest(recipe=model.recipe, inputs=model.inputs, markets={market: model.data})
     try:
         cohort = pinned_market(run, pin, market).cohort
     except InputError as error:
@@ -83,7 +83,7 @@ def plan_reproduction(
     workspace: Workspace, comparison: Comparison, baseline: Path | str | None, folder: Path
 ) -> tuple[Reproduction, dict[Path, str]]:
     """The commands, and the text of the files in ``folder`` that they read."""
-    tags: dict[str, list[Contender]] = {}
+    tags: dict[str, list[Candidate]] = {}
     for contenders in comparison.contenders.values():
         for each in contenders.values():
             if not each.fixed:
@@ -158,7 +158,7 @@ def _trains_alike(workspace: Workspace, recipe: Recipe, model: Model) -> bool:
     return (training.record, training.costs) == (model.data, model.costs)
 
 
-def _after_training(tag: str, markets: Sequence[Contender]) -> list[str]:
+def _after_training(tag: str, markets: Sequence[Candidate]) -> list[str]:
     named = {"tag": _again(tag)}
     commands = [_command("sweep", named)] if any(each.model.swept for each in markets) else []
     for each in markets:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from evopine.api.shown import Shown
 from evopine.api.sources import Names, listed
-from evopine.deploy.live_set import read_live
 from evopine.errors import EvopineError, InputError
-from evopine.model.tag import Tag, all_tags
-from evopine.research.walk import walk_path
+from evopine.live.live_set import read_live
+from evopine.runs.tag import Tag, all_tags
+from evopine.runs.trials import keep_trials
+from evopine.validation.walk_record import walk_path
 from evopine.workspace.atomic import locked
 from evopine.workspace.layout import Workspace, WorkspaceLike
-from evopine.workspace.trials import keep_trials
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 from evopine.api.live import known_by, live_markets
 from evopine.api.shown import Shown
 from evopine.backtest.terms import Thresholds
-from evopine.deploy.freshness import missing_bars
-from evopine.deploy.live_set import LiveSet, read_live
-from evopine.deploy.position import Order, Position, order_between, stance_of
-from evopine.deploy.records import Entry
 from evopine.errors import EvopineError, InputError, RefusedError
+from evopine.live.freshness import missing_bars
+from evopine.live.live_set import LiveSet, read_live
+from evopine.live.position import Order, Position, order_between, stance_of
+from evopine.live.records import Entry
 from evopine.market.timeframe import iso_time, to_datetime, to_seconds
-from evopine.model.model import Model
-from evopine.model.scoring import Scored, change_note, inputs_for
+from evopine.strategy.model import Model
+from evopine.strategy.strategy import Strategy, change_note, inputs_for
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 
@@ -121,7 +121,7 @@ def _signal(workspace: Workspace, tag: str, model: Model, now: int, allowed: int
         raise RefusedError(
             f"Its bars are stale. {behind}: run `evopine signal --fetch`, or import them."
         )
-    scored = Scored(model, inputs_for(model, market))
+    scored = Strategy(model, inputs_for(model, market))
     notes = [f"{behind}."] if missing else []
     trained_until = to_seconds(record.train_end)
     if scored.inputs.changed and closed >= trained_until:

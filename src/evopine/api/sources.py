@@ -4,22 +4,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evopine.deploy.incumbent import carried_on
-from evopine.deploy.live_set import LiveSet, read_live
 from evopine.errors import InputError
 from evopine.features.schema import Schema
+from evopine.live.incumbent import carried_on
+from evopine.live.live_set import LiveSet, read_live
 from evopine.market.bars import Bars
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe
-from evopine.model.file import load_model
-from evopine.model.model import Model
-from evopine.model.scoring import Inputs, Scored, inputs_for
-from evopine.model.tag import Tag, all_tags
-from evopine.model.twins import same_market, traded_on
-from evopine.model.window import MarketData
-from evopine.research.walk import Walk
+from evopine.runs.tag import Tag, all_tags
+from evopine.runs.trials import Trial, trials_on, walked_markets
+from evopine.strategy.aliases import same_market, traded_on
+from evopine.strategy.file import load_model
+from evopine.strategy.model import Model
+from evopine.strategy.strategy import ModelInputs, Strategy, inputs_for
+from evopine.strategy.window import MarketData
+from evopine.validation.walk_record import WalkRecord
 from evopine.workspace.layout import Workspace
-from evopine.workspace.trials import Trial, trials_on, walked_markets
 
 Names = str | Iterable[str]
 """One name, several, or several joined by commas."""
@@ -48,13 +48,13 @@ class Scorer:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._last: tuple[Model, Inputs] | None = None
+        self._last: tuple[Model, ModelInputs] | None = None
 
-    def __call__(self, model: Model) -> Scored:
+    def __call__(self, model: Model) -> Strategy:
         if self._last is None or not _trained_alike(model, self._last[0]):
             market = load_market(self._workspace, model.data.asset, model.data.tf, model.inputs)
             self._last = model, inputs_for(model, market)
-        return Scored(model, self._last[1])
+        return Strategy(model, self._last[1])
 
 
 def _trained_alike(one: Model, other: Model) -> bool:
@@ -72,10 +72,10 @@ class Baseline:
     name: str
     model: Model
     tag: Tag | None = None
-    walk: Walk | None = None
+    walk: WalkRecord | None = None
     twin: Bars | None = None
 
-    def scored(self, scorer: Scorer) -> Scored:
+    def scored(self, scorer: Scorer) -> Strategy:
         own = scorer(self.model)
         return own if self.twin is None else traded_on(own, self.twin)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from evopine.api.cohorts import fill_tag, pinned_market
 from evopine.api.defaults import workers_for
 from evopine.api.shown import Shown
-from evopine.model.tag import Tag
-from evopine.research.replay import caveats
-from evopine.research.sweep_result import SweptModel, swept_models
+from evopine.runs.tag import Tag
+from evopine.validation.replay import caveats
+from evopine.validation.sweep_result import SweptModel, swept_models
 from evopine.workspace.atomic import locked
 from evopine.workspace.layout import Workspace, WorkspaceLike
 

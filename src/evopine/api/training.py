@@ -14,15 +14,15 @@ from evopine.backtest.metrics import Metrics
 from evopine.errors import InputError, RefusedError
 from evopine.features.schema import load_schema
 from evopine.market.timeframe import Timeframe
-from evopine.model.file import save_model
-from evopine.model.model import Model
-from evopine.model.recipe import Recipe
-from evopine.model.tag import Tag, states_commission
-from evopine.model.window import training_set, training_stop
 from evopine.report.tables import Table, in_sample_cells
-from evopine.research.replay import caveats
-from evopine.training.cohort import Cohort
+from evopine.runs.jobs import TrainingJob
+from evopine.runs.tag import Tag, states_commission
+from evopine.strategy.file import save_model
+from evopine.strategy.model import Model
+from evopine.strategy.recipe import Recipe
+from evopine.strategy.window import training_set, training_stop
 from evopine.training.fit import fit_seed
+from evopine.validation.replay import caveats
 from evopine.workspace.atomic import locked
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
@@ -163,7 +163,7 @@ def _check_promotable(run: Tag, recipe: Recipe, option: str) -> None:
         )
 
 
-def _summary(tag: str, cohorts: Sequence[Cohort], fresh: set[Path]) -> Training:
+def _summary(tag: str, cohorts: Sequence[TrainingJob], fresh: set[Path]) -> Training:
     models, ensembles, notes = [], [], []
     for cohort in cohorts:
         paths = {seed: cohort.path(seed) for seed in cohort.recipe.seed_list}

@@ -15,15 +15,15 @@ from evopine.api.sweep import Sweep
 from evopine.api.training import Training
 from evopine.api.walkforward import WalkForward
 from evopine.backtest.run import Backtest
+from evopine.backtest.simulation import Simulation
 from evopine.market.bars import is_synthetic
+from evopine.market.span import Span
 from evopine.report.document import Bullets
 from evopine.report.listings import changes_table, fetch_failures, fetch_tables, inventory_tables
 from evopine.report.notebook import Cell, EquityPlot, field_tables
 from evopine.report.research_tables import comparison_tables, sweep_tables, walk_tables
 from evopine.report.tables import OOS_HEADER, Table, market_label, oos_cells, replay_tables
-from evopine.research.judgement import Candidate
-from evopine.research.span import Span
-from evopine.research.track import Track
+from evopine.validation.evaluation import Evaluation
 
 
 def blocks_of(result: object) -> list[Cell]:
@@ -78,7 +78,7 @@ def _body(result: object) -> Iterator[Cell]:
             yield from field_tables(result)
 
 
-def _decisions(candidates: Sequence[Candidate]) -> Iterator[Cell]:
+def _decisions(candidates: Sequence[Evaluation]) -> Iterator[Cell]:
     for each in candidates:
         market = market_label(each.asset, each.tf, each.synthetic)
         yield from (f"{each.tag} on {market}: {each.decision.upper()}", Bullets(each.reasons))
@@ -108,7 +108,7 @@ def _comparison_plots(result: Comparison) -> Iterator[EquityPlot]:
             )
 
 
-def _unseen_plot(tracks: Mapping[str, Track]) -> EquityPlot:
+def _unseen_plot(tracks: Mapping[str, Simulation]) -> EquityPlot:
     first = next(iter(tracks.values()))
     title = f"{_market(first.backtest)}: out-of-sample (OOS), {first.span}."
     return EquityPlot(title, {name: it.backtest for name, it in tracks.items()}, first.benchmarks)

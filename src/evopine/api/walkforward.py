@@ -17,17 +17,17 @@ from evopine.api.shown import Shown
 from evopine.api.sources import Names
 from evopine.errors import InputError
 from evopine.features.schema import load_schema
-from evopine.model.recipe import Recipe
-from evopine.model.tag import Tag, states_commission
-from evopine.research.replay import caveats
-from evopine.research.trials import method_of, walk_trial
-from evopine.research.walk import load_walk, walk_path
-from evopine.research.walk_result import WalkResult, walk_result
-from evopine.research.walkforward import DEFAULT_STEP_MONTHS, WalkPlan, plan_walk, stitch
+from evopine.runs.tag import Tag, states_commission
+from evopine.runs.trials import record_trial
+from evopine.strategy.recipe import Recipe
+from evopine.validation.replay import caveats
+from evopine.validation.trials import method_of, walk_trial
+from evopine.validation.walk_record import load_walk, walk_path
+from evopine.validation.walk_result import WalkResult, walk_result
+from evopine.validation.walkforward import DEFAULT_STEP_MONTHS, WalkPlan, plan_walk, stitch
 from evopine.workspace.atomic import locked
 from evopine.workspace.documents import write_document
 from evopine.workspace.layout import Workspace, WorkspaceLike
-from evopine.workspace.trials import record_trial
 
 
 @dataclass(frozen=True)

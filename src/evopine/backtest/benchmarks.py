@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evopine.backtest.account import Account
-from evopine.backtest.broker import tape_of
-from evopine.backtest.rule import plain_signals
+from evopine.backtest.broker import broker_inputs
 from evopine.backtest.run import Backtest, run_backtest
+from evopine.backtest.signals import plain_signals
 from evopine.features.matrix import evaluate
 from evopine.market.bars import Bars
 
@@ -24,7 +24,7 @@ class Benchmarks:
 
 def run_benchmarks(bars: Bars, window: range, account: Account) -> Benchmarks:
     """The benchmarks on the bars of ``window``, with a strategy's account and first fill."""
-    tape = tape_of(bars, 1.0, 0.0, 0.0)
+    tape = broker_inputs(bars, 1.0, 0.0, 0.0)
     line = evaluate(TREND_LINE, bars)
     always = np.ones(len(bars), dtype=np.bool_)
     rules = (plain_signals(always, ~always), plain_signals(bars.close > line, bars.close < line))

@@ -28,7 +28,7 @@ LEVEL_TOLERANCE = 1e-4
 LOT_TOLERANCE = 1e-9
 
 
-class Tape(NamedTuple):
+class BrokerInputs(NamedTuple):
     """Prices, and for each bar the terms of an entry signalled at its close.
 
     ``share`` is the fraction of equity to commit. ``stop`` and ``target`` are fractions of that
@@ -44,17 +44,17 @@ class Tape(NamedTuple):
     target: Floats
 
 
-def tape_of(
+def broker_inputs(
     bars: Bars, share: Floats | float, stop: Floats | float, target: Floats | float
-) -> Tape:
+) -> BrokerInputs:
     """A tape of fresh arrays, so that the broker is compiled for one memory layout only."""
     columns = (bars.open, bars.high, bars.low, bars.close, share, stop, target)
-    return Tape(*(np.full(len(bars), column, dtype=np.float64) for column in columns))
+    return BrokerInputs(*(np.full(len(bars), column, dtype=np.float64) for column in columns))
 
 
 @kernel
 def execute(
-    tape: Tape, signals: Bytes, first: int, account: Account, equity: Floats, ledger: Floats
+    tape: BrokerInputs, signals: Bytes, first: int, account: Account, equity: Floats, ledger: Floats
 ) -> tuple[float, float, int]:
     """Trade one bar for each signal, starting flat on bar ``first`` of the tape.
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from evopine.arrays import Floats, Floats32, Ints
 from evopine.backtest.account import Account
-from evopine.backtest.broker import LEDGER_COLUMNS, Tape, execute
+from evopine.backtest.broker import LEDGER_COLUMNS, BrokerInputs, execute
 from evopine.backtest.metrics import years_of
-from evopine.backtest.rule import write_signals
+from evopine.backtest.signals import write_signals
 from evopine.compiled import kernel
 from evopine.market.bars import Bars
 
@@ -40,7 +40,7 @@ class Folds:
 
 @kernel
 def trade_folds(
-    tape: Tape,
+    tape: BrokerInputs,
     scores: Floats | Floats32,
     thresholds: Floats,
     shorts: bool,

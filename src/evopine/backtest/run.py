@@ -11,13 +11,13 @@ from evopine.backtest.broker import (
     BY_SIGNAL,
     EXIT_REASONS,
     LEDGER_COLUMNS,
-    Tape,
+    BrokerInputs,
     execute,
 )
 from evopine.backtest.metrics import Metrics, bar_returns, measure, years_of
 from evopine.market.bars import Bars
 from evopine.market.timeframe import to_datetime
-from evopine.workspace.plain import BULKY
+from evopine.results import BULKY
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,13 @@ class Backtest:
 
 
 def run_backtest(
-    bars: Bars, tape: Tape, signals: Bytes, window: range, account: Account, *, min_trades: int
+    bars: Bars,
+    tape: BrokerInputs,
+    signals: Bytes,
+    window: range,
+    account: Account,
+    *,
+    min_trades: int,
 ) -> Backtest:
     """Trade the bars of ``window``, starting flat. The first order can fill on its second bar."""
     equity = np.empty(len(window))

@@ -30,8 +30,8 @@ from evopine.cli import (
 )
 from evopine.cli.terminal import given_workspace, in_workspace, show_progress
 from evopine.errors import EvopineError, InputError
+from evopine.results import to_json
 from evopine.workspace.layout import Workspace
-from evopine.workspace.plain import to_json
 
 INTERRUPTED = 130
 

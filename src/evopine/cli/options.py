@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 from typer.core import TyperCommand
 
 from evopine.errors import EvopineError
-from evopine.model.recipe import flag, typed
+from evopine.strategy.recipe import flag, typed
 from evopine.workspace.layout import Workspace
 
 Command = TypeVar("Command", bound=Callable[..., None])

@@ -9,8 +9,8 @@ import typer
 from evopine.cli.terminal import AsJson, finish, show_table, suggest
 
 if TYPE_CHECKING:
-    from evopine.deploy.pine.lint.budgets import Budget
-    from evopine.deploy.pine.lint.check import CheckResult
+    from evopine.pine.lint.budgets import Budget
+    from evopine.pine.lint.check import CheckResult
 
 app = typer.Typer()
 

@@ -11,7 +11,7 @@ from evopine.cli.pine_export import AnyTag, Asset, ModelFile, Seed, Sweep, Tf
 from evopine.cli.terminal import AsJson, finish, show_notes, show_table, suggest
 
 if TYPE_CHECKING:
-    from evopine.deploy.pine.reconcile.results import Reconciliation
+    from evopine.pine.reconcile.results import Reconciliation
 
 app = typer.Typer()
 

@@ -15,13 +15,13 @@ from evopine.cli.options import (
 )
 from evopine.cli.terminal import AsJson, finish, in_workspace, show_notes, show_tables, suggest
 from evopine.errors import InputError
-from evopine.research.levels import Levels
+from evopine.validation.levels import Levels
 
 if TYPE_CHECKING:
     from evopine.api.live import LiveChange
     from evopine.api.promote import Promotion, Verdict
     from evopine.api.refresh import Refresh, Refreshed
-    from evopine.research.judgement import Candidate
+    from evopine.validation.evaluation import Evaluation
 
 app = typer.Typer()
 
@@ -131,7 +131,7 @@ def _show_verdict(verdict: "Verdict") -> None:
     print()
 
 
-def _show_walk(own: "Candidate") -> str:
+def _show_walk(own: "Evaluation") -> str:
     """Print a candidate's walk-forward, and return its market's label."""
     from evopine.report.tables import market_label, oos_table
 

@@ -20,7 +20,7 @@ from evopine.cli.options import (
     with_options,
 )
 from evopine.cli.terminal import AsJson, finish, show_notes, suggest
-from evopine.research.levels import Levels
+from evopine.validation.levels import Levels
 
 if TYPE_CHECKING:
     from evopine.api.report import Report

@@ -19,8 +19,8 @@ from evopine.cli.options import (
     with_options,
 )
 from evopine.cli.terminal import AsJson, finish, show_notes, show_tables, suggest
-from evopine.model.recipe import Recipe
-from evopine.research.levels import Levels
+from evopine.strategy.recipe import Recipe
+from evopine.validation.levels import Levels
 
 if TYPE_CHECKING:
     from evopine.api.compare import Comparison

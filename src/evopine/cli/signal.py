@@ -7,7 +7,7 @@ import typer
 
 from evopine.cli.promote import Asset, Tf
 from evopine.cli.terminal import AsJson, finish, in_workspace, suggest
-from evopine.workspace.plain import plain
+from evopine.results import plain
 
 if TYPE_CHECKING:
     from evopine.api.signal import Signal, Signals

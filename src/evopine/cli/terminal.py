@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from evopine.progress import Advance, Listener, listening
-from evopine.workspace.plain import to_json
+from evopine.results import to_json
 
 if TYPE_CHECKING:
     from evopine.report.tables import Table as ResultTable

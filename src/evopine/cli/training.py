@@ -18,7 +18,7 @@ from evopine.cli.options import (
 )
 from evopine.cli.promote import show_promotion
 from evopine.cli.terminal import AsJson, finish, show_notes, show_tables, suggest
-from evopine.model.recipe import Recipe
+from evopine.strategy.recipe import Recipe
 
 if TYPE_CHECKING:
     from evopine.api.training import Training

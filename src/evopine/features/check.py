@@ -9,7 +9,7 @@ import numpy as np
 from evopine import progress
 from evopine.arrays import Floats
 from evopine.errors import InputError
-from evopine.features.foresight import Foresight, foresight
+from evopine.features.leakage import Leak, find_leak
 from evopine.features.matrix import (
     column_needs,
     defined_columns,
@@ -49,7 +49,7 @@ class ColumnCheck:
     highest: float | None
     leaks_at: datetime | None
     history_effect: float
-    foresight: Foresight | None
+    foresight: Leak | None
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> Ma
                 highest=highest,
                 leaks_at=to_datetime(bars.time[leaks[place]]) if place in leaks else None,
                 history_effect=float(effects[place]),
-                foresight=None if source is None else foresight(source, bars.close),
+                foresight=None if source is None else find_leak(source, bars.close),
             )
         )
     failures = dict.fromkeys(failure for column in columns for failure in _failures(column))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evopine.arrays import Floats
-from evopine.features.foresight import foresight
+from evopine.features.leakage import find_leak
 from evopine.market.bars import Bars
 
 FAMILY = "unassigned"
@@ -70,7 +70,7 @@ def is_drafted(expression: str | None) -> bool:
 
 
 def _draft(source: str, values: Floats, close: Floats) -> DraftColumn:
-    if found := foresight(values, close):
+    if found := find_leak(values, close):
         return DraftColumn(source, note=f"{found}, so it is left out", used=False)
     return _reading(source, values, scale=True)
 

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from evopine.backtest.folds import Folds
+from evopine.backtest.simulation import Simulation
+from evopine.market.span import Span
 from evopine.report.curves import HOLDING, LOSS, PALETTE, TREND, Trace, as_label, colours, rounded
 from evopine.report.document import Chart, Figure
 from evopine.report.findings import Field, Study
-from evopine.research.span import Span
-from evopine.research.sweep import SweepGrid
-from evopine.research.track import Track
-from evopine.research.walk_result import WalkResult
+from evopine.validation.sweep import SweepGrid
+from evopine.validation.walk_result import WalkResult
 
 _LONGEST_LABEL = 24
 _MOST_BARS = 20
 _MOST_NAMED_COLUMNS = 80
 
 
-def unseen_seeds(field: Field, track: Track) -> Chart:
+def unseen_seeds(field: Field, track: Simulation) -> Chart:
     sharpes = {
         study.tag: {
             seed: own.backtest.metrics.sharpe for seed, own in study.contender.tracks.items()

@@ -11,11 +11,11 @@ from evopine.arrays import Floats, Ints
 from evopine.backtest.benchmarks import Benchmarks, run_benchmarks
 from evopine.backtest.metrics import drawdowns
 from evopine.backtest.run import Backtest, Trade
+from evopine.backtest.simulation import Simulation
+from evopine.market.span import Span
 from evopine.market.timeframe import to_seconds
 from evopine.report.document import Chart, Figure, counted
 from evopine.report.findings import Field
-from evopine.research.span import Span
-from evopine.research.track import Track
 
 Trace = dict[str, Any]
 
@@ -49,7 +49,7 @@ def thinned(values: Floats, points: int) -> Ints:
     return np.unique(np.concatenate(extremes))
 
 
-def unseen_equity(field: Field, track: Track) -> Chart:
+def unseen_equity(field: Field, track: Simulation) -> Chart:
     """Those contenders that have seen none of ``track``'s bars."""
     runs, left_out = {}, []
     for each in field.contenders:

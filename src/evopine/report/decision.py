@@ -2,7 +2,7 @@
 
 from evopine.report.document import Block, Bullets, Section, counted, joined
 from evopine.report.findings import Field, Findings, Study
-from evopine.research.verdict import Decision
+from evopine.validation.verdict import Decision
 
 _VERBS: dict[Decision, tuple[str, str]] = {
     "promote": ("passes the gate", "pass the gate"),

@@ -6,15 +6,15 @@ from functools import cached_property
 
 from evopine.backtest.account import scaled_costs
 from evopine.backtest.run import Backtest
-from evopine.model.model import Model
+from evopine.backtest.simulation import Simulation
 from evopine.report.tables import market_label
-from evopine.research.contender import Contender
-from evopine.research.judgement import Candidate
-from evopine.research.reliance import Reliance, reliance
-from evopine.research.replay import ReplayRow, replay_model
-from evopine.research.sweep_result import SweptModel
-from evopine.research.track import Track
-from evopine.research.walk_result import WalkResult, walk_result
+from evopine.strategy.model import Model
+from evopine.validation.candidate import Candidate
+from evopine.validation.evaluation import Evaluation
+from evopine.validation.importance import Importance, feature_importance
+from evopine.validation.replay import ReplayRow, replay_model
+from evopine.validation.sweep_result import SweptModel
+from evopine.validation.walk_result import WalkResult, walk_result
 
 COST_FACTORS = (1, 2, 4)
 
@@ -23,8 +23,8 @@ COST_FACTORS = (1, 2, 4)
 class Study:
     """One tag on one market. ``sweeps`` ends with the deployed model's, and is empty without one."""
 
-    candidate: Candidate
-    contender: Contender
+    candidate: Evaluation
+    contender: Candidate
     sweeps: tuple[SweptModel, ...]
 
     @property
@@ -40,7 +40,7 @@ class Study:
         return market_label(self.candidate.asset, self.candidate.tf, self.candidate.synthetic)
 
     @property
-    def unseen(self) -> Track | None:
+    def unseen(self) -> Simulation | None:
         """The deployed model out of sample."""
         return self.contender.tracks.get(None)
 
@@ -66,15 +66,15 @@ class Study:
         return walk_result(walk, self.contender.tracks) if walk else None
 
     @cached_property
-    def reliance(self) -> tuple[Reliance, ...]:
-        return reliance(self.contender.deployed)
+    def reliance(self) -> tuple[Importance, ...]:
+        return feature_importance(self.contender.deployed)
 
     @cached_property
-    def at_costs(self) -> Mapping[int, Track]:
+    def at_costs(self) -> Mapping[int, Simulation]:
         """The same signals at each of ``COST_FACTORS``: unseen ones, or for want of any in-sample."""
         scored, model = self.contender.deployed, self.model
         orders = (scored.tape, scored.signals, scored.inputs.trained)
-        track = self.unseen or Track(
+        track = self.unseen or Simulation(
             scored.inputs.bars, *orders, model.costs, model.recipe.min_trades
         )
         return {
@@ -87,14 +87,14 @@ class Field:
     """The studies of one market. ``rivals`` are its baseline and controls, if not among them."""
 
     studies: tuple[Study, ...]
-    rivals: tuple[Contender, ...]
+    rivals: tuple[Candidate, ...]
 
     @property
     def market(self) -> str:
         return self.studies[0].market
 
     @property
-    def contenders(self) -> list[Contender]:
+    def contenders(self) -> list[Candidate]:
         return [*(study.contender for study in self.studies), *self.rivals]
 
     @property

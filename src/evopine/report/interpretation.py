@@ -7,7 +7,7 @@ from evopine.report.document import Bullets, Section, by_study, counted, joined
 from evopine.report.findings import COST_FACTORS, Findings, Study
 from evopine.report.research_tables import interval_text
 from evopine.report.tables import percent_text
-from evopine.research.bootstrap import Paired
+from evopine.validation.bootstrap import BootstrapDifference
 
 
 def section(findings: Findings) -> Section:
@@ -42,7 +42,7 @@ def _unseen(study: Study) -> Iterator[str]:
     )
 
 
-def _difference(name: str, paired: Paired) -> str:
+def _difference(name: str, paired: BootstrapDifference) -> str:
     sharpe = paired.sharpe
     reading = "includes zero, so market luck could explain the gap"
     if sharpe.low > 0 or sharpe.high < 0:

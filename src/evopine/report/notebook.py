@@ -14,7 +14,7 @@ from evopine.report.curves import HOLDING, PALETTE, TREND, thinned
 from evopine.report.document import Bullets
 from evopine.report.page import templates
 from evopine.report.tables import Table
-from evopine.workspace.plain import plain
+from evopine.results import plain
 
 _WIDTH, _HEIGHT, _POINTS = 640, 220, 640
 # A ruined account has no logarithm.

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from evopine.backtest.terms import TradeOptions
-from evopine.model.model import Member, Model
-from evopine.model.recipe import flag, value_words
 from evopine.report import charts
 from evopine.report.document import (
     Block,
@@ -19,6 +17,8 @@ from evopine.report.document import (
 )
 from evopine.report.findings import Findings, Study
 from evopine.report.tables import Table
+from evopine.strategy.model import Member, Model
+from evopine.strategy.recipe import flag, value_words
 
 
 def architecture(findings: Findings) -> Section:

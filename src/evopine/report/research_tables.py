@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evopine.backtest.metrics import Metrics
+from evopine.market.span import Span
 from evopine.report.tables import (
     Table,
     calmar_text,
@@ -13,13 +14,12 @@ from evopine.report.tables import (
     percent_text,
     worst_fold_text,
 )
-from evopine.research.bootstrap import Interval, Paired
-from evopine.research.evidence import AcrossSeeds
-from evopine.research.judgement import Candidate, Rival
-from evopine.research.screen import InSample
-from evopine.research.span import Span
-from evopine.research.sweep_result import SweptModel
-from evopine.research.walk_result import WalkResult
+from evopine.validation.bootstrap import BootstrapDifference, Interval
+from evopine.validation.evaluation import BaselineComparison, Evaluation
+from evopine.validation.evidence import AcrossSeeds
+from evopine.validation.screen import InSample
+from evopine.validation.sweep_result import SweptModel
+from evopine.validation.walk_result import WalkResult
 
 
 def sweep_tables(models: Sequence[SweptModel]) -> list[Table]:
@@ -81,7 +81,7 @@ def walk_tables(tag: str, result: WalkResult) -> list[Table]:
     ]
 
 
-def comparison_tables(candidates: Sequence[Candidate]) -> list[Table]:
+def comparison_tables(candidates: Sequence[Evaluation]) -> list[Table]:
     """For each market: the screen's figures, the unseen bars, the differences and the tests."""
     tables = []
     for market in dict.fromkeys((each.asset, each.tf, each.synthetic) for each in candidates):
@@ -104,7 +104,7 @@ def _option_text(percent: float | None) -> str:
     return "none" if percent is None else f"{percent:g}%"
 
 
-def _rivals(candidate: Candidate) -> list[tuple[str, Rival]]:
+def _rivals(candidate: Evaluation) -> list[tuple[str, BaselineComparison]]:
     named = (("baseline", candidate.baseline), ("control", candidate.control))
     return [
         (
@@ -116,7 +116,7 @@ def _rivals(candidate: Candidate) -> list[tuple[str, Rival]]:
     ]
 
 
-def _in_sample_table(market: str, candidates: Sequence[Candidate]) -> Table:
+def _in_sample_table(market: str, candidates: Sequence[Evaluation]) -> Table:
     figures: dict[str, InSample] = {each.tag: each.is_ for each in candidates}
     for each in candidates:
         for name, rival in _rivals(each):
@@ -136,7 +136,7 @@ def _in_sample_table(market: str, candidates: Sequence[Candidate]) -> Table:
     return Table(f"{market}: in-sample (IS), median across seeds.", header, rows)
 
 
-def _unseen_tables(market: str, candidates: Sequence[Candidate]) -> list[Table]:
+def _unseen_tables(market: str, candidates: Sequence[Evaluation]) -> list[Table]:
     """One table for each stretch of bars: a fixed baseline may share only part of the candidates'."""
     kind = "walk-forward" if candidates[0].walked else "held-out tail"
     tags = {each.tag for each in candidates}
@@ -159,9 +159,9 @@ def _unseen_tables(market: str, candidates: Sequence[Candidate]) -> list[Table]:
     ]
 
 
-def _differences_table(market: str, candidates: Sequence[Candidate]) -> Table:
+def _differences_table(market: str, candidates: Sequence[Evaluation]) -> Table:
     def row(
-        tag: str, name: str, paired: Paired, seeds: AcrossSeeds | None = None
+        tag: str, name: str, paired: BootstrapDifference, seeds: AcrossSeeds | None = None
     ) -> tuple[str, ...]:
         return (
             tag,
@@ -197,7 +197,7 @@ def _differences_table(market: str, candidates: Sequence[Candidate]) -> Table:
     return Table(title, header, tuple(rows), text_columns=2)
 
 
-def _tests_table(market: str, candidates: Sequence[Candidate]) -> Table:
+def _tests_table(market: str, candidates: Sequence[Evaluation]) -> Table:
     rows = tuple(
         (
             each.tag,

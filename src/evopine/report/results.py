@@ -11,7 +11,7 @@ from evopine.report.tables import (
     percent_text,
     replay_tables,
 )
-from evopine.research.replay import replay_model
+from evopine.validation.replay import replay_model
 
 
 def canonical_replay(findings: Findings) -> Section:

@@ -8,17 +8,17 @@ from evopine.arrays import Floats, one_blas_thread
 from evopine.backtest.account import open_account
 from evopine.backtest.metrics import Metrics
 from evopine.backtest.plateau import ThresholdGrid, best_plateau
-from evopine.backtest.rule import score_signals, tape_for
 from evopine.backtest.run import run_backtest
+from evopine.backtest.signals import score_signals, sized_inputs
 from evopine.backtest.terms import Thresholds, TradeOptions
-from evopine.model.ensemble import aligned
-from evopine.model.model import Member, Model, layers_of, mean_score, weights_digest
-from evopine.model.network import Shape
-from evopine.model.recipe import Recipe
-from evopine.model.structure import build_structure
-from evopine.model.window import TrainingSet
+from evopine.parallel.threads import ThreadPool
 from evopine.progress import Advance
-from evopine.training.crew import Crew
+from evopine.strategy.ensemble import aligned
+from evopine.strategy.model import Member, Model, layers_of, mean_score, weights_digest
+from evopine.strategy.network import Shape
+from evopine.strategy.recipe import Recipe
+from evopine.strategy.structure import build_structure
+from evopine.strategy.window import TrainingSet
 from evopine.training.objective import Objective
 from evopine.training.phase1 import fit_by_gradient
 from evopine.training.phase2 import evolve
@@ -36,22 +36,22 @@ def fit_seed(
     lean = np.einsum("ij,j->i", features, np.array(training.schema.leans))
     labels = targets(training.bars, training.window, recipe, lean)
     objective = Objective.on(training, recipe, recipe.trading)
-    with one_blas_thread(), Crew(threads) as crew:
+    with one_blas_thread(), ThreadPool(threads) as pool:
         fitted, phase1 = fit_by_gradient(shape, features, labels, epochs=recipe.epochs, seed=seed)
         evolved, phase2 = evolve(
-            shape, fitted, features, objective, seed=seed, crew=crew, advance=advance
+            shape, fitted, features, objective, seed=seed, pool=pool, advance=advance
         )
         layers = layers_of(shape.layers(evolved))
         member = Member(seed=seed, structure=structure, phase1=phase1, phase2=phase2, layers=layers)
-        return _finish((member,), training, objective, crew)
+        return _finish((member,), training, objective, pool)
 
 
 def join_seeds(training: TrainingSet, models: Sequence[Model]) -> Model:
     """The ensemble of ``models``, with scales and thresholds from their training bars."""
     recipe = models[0].recipe
-    with one_blas_thread(), Crew(1) as crew:
+    with one_blas_thread(), ThreadPool(1) as pool:
         members = aligned([model.members[0] for model in models], training.features)
-        return _finish(members, training, Objective.on(training, recipe, recipe.trading), crew)
+        return _finish(members, training, Objective.on(training, recipe, recipe.trading), pool)
 
 
 def in_sample_metrics(
@@ -65,12 +65,12 @@ def in_sample_metrics(
     bars, window = training.bars, training.window
     padded = np.concatenate([np.full(window.start, np.nan), scores])
     signals = score_signals(padded, thresholds, shorts=trading.shorts)
-    tape, account = tape_for(bars, trading), open_account(training.costs, bars)
+    tape, account = sized_inputs(bars, trading), open_account(training.costs, bars)
     return run_backtest(bars, tape, signals, window, account, min_trades=min_trades).metrics
 
 
 def _finish(
-    members: tuple[Member, ...], training: TrainingSet, objective: Objective, crew: Crew
+    members: tuple[Member, ...], training: TrainingSet, objective: Objective, pool: ThreadPool
 ) -> Model:
     """Recommend thresholds, and record how they trade."""
     recipe = objective.recipe
@@ -78,7 +78,7 @@ def _finish(
     thresholds = recipe.thresholds(float(scores.std()))
     if recipe.threshold_search:
         grid = ThresholdGrid.around(scores, shorts=recipe.shorts)
-        values = objective(scores[None], grid.pairs, crew).reshape(grid.shape)
+        values = objective(scores[None], grid.pairs, pool).reshape(grid.shape)
         thresholds = grid.at(*best_plateau(values, axes=2))
     return Model(
         weights_sha256=weights_digest(members),

@@ -6,14 +6,14 @@ import numpy as np
 
 from evopine.arrays import Floats, Floats32
 from evopine.backtest.account import Account, open_account
-from evopine.backtest.broker import Tape
+from evopine.backtest.broker import BrokerInputs
 from evopine.backtest.folds import Folds, trade_folds
 from evopine.backtest.metrics import yearly_growth
-from evopine.backtest.rule import tape_for
+from evopine.backtest.signals import sized_inputs
 from evopine.backtest.terms import TradeOptions
-from evopine.model.recipe import Recipe
-from evopine.model.window import TrainingSet
-from evopine.training.crew import Crew
+from evopine.parallel.threads import ThreadPool
+from evopine.strategy.recipe import Recipe
+from evopine.strategy.window import TrainingSet
 
 # A fold that was lucky enough to have almost no drawdown must not win on that alone.
 DRAWDOWN_FLOOR = 0.10
@@ -26,7 +26,7 @@ class Objective:
     """Higher is better."""
 
     recipe: Recipe
-    tape: Tape
+    tape: BrokerInputs
     shorts: bool
     folds: Folds
     account: Account
@@ -37,9 +37,9 @@ class Objective:
         count = 1 if recipe.fold_objective == "whole" else recipe.folds
         folds = Folds.split(bars, training.window, count)
         account = open_account(training.costs, bars)
-        return cls(recipe, tape_for(bars, trading), trading.shorts, folds, account)
+        return cls(recipe, sized_inputs(bars, trading), trading.shorts, folds, account)
 
-    def __call__(self, scores: Floats | Floats32, thresholds: Floats, crew: Crew) -> Floats:
+    def __call__(self, scores: Floats | Floats32, thresholds: Floats, pool: ThreadPool) -> Floats:
         """The objective of each row of ``scores`` (rows, bars) and ``thresholds`` (rows, 2).
 
         Either may have a single row, which then serves all.
@@ -52,7 +52,7 @@ class Objective:
             terms = (self.shorts, self.folds.edges, self.account)
             trade_folds(self.tape, own_scores, levels, *terms, outcomes[rows])
 
-        crew.share(len(outcomes), trade)
+        pool.share(len(outcomes), trade)
         return combine_folds(outcomes, self.folds.years, self.recipe)
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from evopine.arrays import Floats
-from evopine.model.network import Shape, activations, forward
-from evopine.model.provenance import Phase1Record
+from evopine.strategy.network import Shape, activations, forward
+from evopine.strategy.provenance import Phase1Record
 
 _BATCH_BARS = 256
 # Neighbouring bars of a fine timeframe are nearly alike, so more of them would only cost time.

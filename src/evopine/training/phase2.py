@@ -5,11 +5,11 @@ import time
 import numpy as np
 
 from evopine.arrays import Floats
-from evopine.model.network import Shape, forward
-from evopine.model.provenance import Phase2Record
-from evopine.model.recipe import Recipe
+from evopine.parallel.threads import ThreadPool
 from evopine.progress import Advance
-from evopine.training.crew import Crew
+from evopine.strategy.network import Shape, forward
+from evopine.strategy.provenance import Phase2Record
+from evopine.strategy.recipe import Recipe
 from evopine.training.objective import Objective
 from evopine.training.population import PopulationScorer
 from evopine.training.search import mirrored, start_search
@@ -22,7 +22,7 @@ def evolve(
     objective: Objective,
     *,
     seed: int,
-    crew: Crew,
+    pool: ThreadPool,
     advance: Advance,
 ) -> tuple[Floats, Phase2Record]:
     """The best of ``start``, the search's best candidate and its last centre, judged exactly."""
@@ -35,12 +35,12 @@ def evolve(
 
     origin = start[shape.free]
     search = start_search(recipe, origin, seed)
-    scorer = PopulationScorer(shape, features, recipe.population // 2, crew)
+    scorer = PopulationScorer(shape, features, recipe.population // 2, pool)
     best, best_fitness, flat_generations = origin, -np.inf, 0
     for _ in range(recipe.generations):
         centre, steps = search.centre, search.draw_steps()
         candidates = mirrored(centre, steps)
-        fitness = objective(scorer(centre, steps), raw_levels, crew) - _penalty(candidates, recipe)
+        fitness = objective(scorer(centre, steps), raw_levels, pool) - _penalty(candidates, recipe)
         if not search.tell(candidates, fitness):
             flat_generations += 1
         elif np.nanmax(fitness) > best_fitness:
@@ -49,7 +49,7 @@ def evolve(
 
     finalists = np.array([origin, search.centre, best])
     scores = np.array([forward(shape.layers(shape.expand(one)), features) for one in finalists])
-    exact = objective(scores, levels, crew) - _penalty(finalists, recipe)
+    exact = objective(scores, levels, pool) - _penalty(finalists, recipe)
     parameters = shape.expand(finalists[np.nanargmax(exact)])
     record = Phase2Record(
         searched_parameters=len(origin),

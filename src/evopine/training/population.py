@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from evopine.arrays import Floats, Floats32, Ints
-from evopine.model.network import Shape
-from evopine.training.crew import Crew
+from evopine.parallel.threads import ThreadPool
+from evopine.strategy.network import Shape
 from evopine.training.kernel import GROUP, Wiring, score_tiles, scratch_length
 from evopine.training.lanes import LANES
 
@@ -22,14 +22,14 @@ _LARGEST_WEIGHT_SUM = 0.99 * 2**31 / _FEATURE_STEPS
 class PopulationScorer:
     """Scores mirrored populations of one shape on one set of bars."""
 
-    def __init__(self, shape: Shape, features: Floats, pairs: int, crew: Crew) -> None:
-        self._crew = crew
+    def __init__(self, shape: Shape, features: Floats, pairs: int, pool: ThreadPool) -> None:
+        self._pool = pool
         reach = _reach(features)
         self._tiles = _tiled(features, reach)
         self._wiring, self._first, self._later = _wire(shape, reach)
         columns = 2 * (self._wiring.offsets // LANES)[:, None] + (0, 1)
         self._reach = reach[columns.ravel()].astype(np.float32)
-        self._scratch = [_aligned(scratch_length(self._wiring)) for _ in range(crew.size)]
+        self._scratch = [_aligned(scratch_length(self._wiring)) for _ in range(pool.size)]
         self._scores = _aligned(2 * pairs, len(self._tiles) * LANES)
         # The last row is the centre. The last column stays zero, for whatever is only padding.
         groups = math.ceil(pairs / GROUP)
@@ -56,7 +56,7 @@ class PopulationScorer:
             room = (self._scratch[worker], self._scores)
             score_tiles(self._tiles, tiles.start, tiles.stop, *weights, *room)
 
-        self._crew.share(len(self._tiles), score)
+        self._pool.share(len(self._tiles), score)
         return self._scores
 
     def _packed(self, weights: Floats32) -> tuple[Floats32, float]:

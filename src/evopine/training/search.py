@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from evopine.arrays import Floats
-from evopine.model.recipe import Recipe
+from evopine.strategy.recipe import Recipe
 
 _SEARCH_STREAM = 3
 

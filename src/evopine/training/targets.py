@@ -3,10 +3,10 @@
 import numpy as np
 
 from evopine.arrays import Floats
-from evopine.backtest.rule import BAR_VOLATILITY
+from evopine.backtest.signals import BAR_VOLATILITY
 from evopine.features.matrix import evaluate
 from evopine.market.bars import Bars
-from evopine.model.recipe import Recipe
+from evopine.strategy.recipe import Recipe
 
 # Where prices have stood still, any move would otherwise count as infinitely many deviations.
 _LEAST_VOLATILITY = 1e-6

@@ -1,0 +1,69 @@
+"""The trading rule: from scores or plain signals to what the broker is given."""
+
+import numpy as np
+
+from evopine.arrays import Bools, Bytes, Floats, Floats32
+from evopine.backtest.broker import (
+    ENTER_LONG,
+    ENTER_SHORT,
+    EXIT_LONG,
+    EXIT_SHORT,
+    BrokerInputs,
+    broker_inputs,
+)
+from evopine.backtest.terms import Thresholds, TradeOptions
+from evopine.compiled import kernel
+from evopine.features.matrix import evaluate
+from evopine.market.bars import Bars
+
+BAR_VOLATILITY = "stdev(log(close / close[1]), days(30))"
+
+
+@kernel
+def write_signals(
+    scores: Floats | Floats32, entry: float, exit_: float, shorts: bool, signals: Bytes
+) -> None:
+    """Fill ``signals`` from ``scores``. A NaN score signals nothing."""
+    allowed = ENTER_LONG | EXIT_LONG | (ENTER_SHORT | EXIT_SHORT if shorts else 0)
+    for bar in range(len(scores)):
+        score = scores[bar]
+        long = ENTER_LONG * (score > entry) | EXIT_LONG * (score < exit_)
+        short = ENTER_SHORT * (score < -entry) | EXIT_SHORT * (score > -exit_)
+        signals[bar] = (long | short) & allowed
+
+
+def score_signals(scores: Floats, thresholds: Thresholds, *, shorts: bool) -> Bytes:
+    """The signal of each bar under the threshold rule."""
+    signals = np.empty(len(scores), dtype=np.uint8)
+    write_signals(np.array(scores), thresholds.entry, thresholds.exit, shorts, signals)
+    return signals
+
+
+def plain_signals(
+    entries: Bools,
+    exits: Bools,
+    short_entries: Bools | bool = False,
+    short_exits: Bools | bool = False,
+) -> Bytes:
+    """Signals from true-or-false columns. An exit, or the opposite entry, cancels an entry."""
+    long = entries & ~(exits | short_entries)
+    short = short_entries & ~(entries | short_exits)
+    signals = ENTER_LONG * long + EXIT_LONG * exits + ENTER_SHORT * short + EXIT_SHORT * short_exits
+    return np.asarray(signals, dtype=np.uint8)
+
+
+def daily_volatility_pct(bars: Bars) -> Floats:
+    """The standard deviation of 30 days of returns, scaled to one day; NaN until there are 30."""
+    return 100 * evaluate(BAR_VOLATILITY, bars) * float(np.sqrt(bars.timeframe.bars_per_day))
+
+
+def sized_inputs(bars: Bars, options: TradeOptions) -> BrokerInputs:
+    """The tape that sizes and protects every entry as ``options`` say."""
+    share: Floats | float = options.size_pct / 100
+    if options.daily_vol_target_pct is not None:
+        # Unknown volatility gives no size, and so no entry.
+        excess = np.maximum(daily_volatility_pct(bars) / options.daily_vol_target_pct, 1.0)
+        share = np.nan_to_num(share / excess)
+    return broker_inputs(
+        bars, share, (options.stop_pct or 0) / 100, (options.target_pct or 0) / 100
+    )

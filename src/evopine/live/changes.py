@@ -1,0 +1,93 @@
+"""The changes of the live set. Each is one step, and is made inside ``live_set.changing``."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from evopine.errors import RefusedError
+from evopine.live.live_files import history_csv, winners_csv
+from evopine.live.live_set import HISTORY, WINNERS, LiveSet, past_set, replace_set
+from evopine.live.records import Action, Change, Entry, Index
+from evopine.workspace.layout import Workspace
+
+
+@dataclass(frozen=True)
+class Winner:
+    """A market's entry, and its files by name."""
+
+    entry: Entry
+    files: Mapping[str, bytes]
+
+
+def this_second() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def put_live(
+    workspace: Workspace, live: LiveSet, winners: Sequence[tuple[Action, Winner]]
+) -> LiveSet:
+    """Put ``winners`` in place of what their markets had."""
+    actions = {winner.entry.market: action for action, winner in winners}
+    new = {winner.entry.market: winner for _, winner in winners}
+    # Nobody wants to go back to files that had drifted.
+    undo = live.index.undo if set(actions.values()) == {"restore"} else live.index.number
+    return _commit(workspace, live, _winners_of(live) | new, actions, undo)
+
+
+def take_off(workspace: Workspace, live: LiveSet, markets: Sequence[str]) -> LiveSet:
+    kept = {market: each for market, each in _winners_of(live).items() if market not in markets}
+    return _commit(workspace, live, kept, dict.fromkeys(markets, "retire"), live.index.number)
+
+
+def undo_last(workspace: Workspace, live: LiveSet) -> LiveSet:
+    """Return to the set before the last change that has not been undone yet."""
+    if live.index.undo is None:
+        raise RefusedError(
+            "There is no change of the live set left to undo: `evopine promote` makes one."
+        )
+    past = past_set(workspace, live.index.undo)
+    now, then = live.index.markets, past.index.markets
+    changed = [market for market in now | then if now.get(market) != then.get(market)]
+    for market in then:
+        past.model(market)
+    actions: dict[str, Action] = dict.fromkeys(changed, "rollback")
+    return _commit(workspace, live, _winners_of(past), actions, past.index.undo)
+
+
+def _winners_of(live: LiveSet) -> dict[str, Winner]:
+    return {name: Winner(entry, live.files(name)) for name, entry in live.index.markets.items()}
+
+
+def _commit(
+    workspace: Workspace,
+    live: LiveSet,
+    winners: Mapping[str, Winner],
+    actions: Mapping[str, Action],
+    undo: int | None,
+) -> LiveSet:
+    number = live.index.number + 1
+    markets = {market: winners[market].entry for market in sorted(winners)}
+    changes = (_change(number, action, name, markets.get(name)) for name, action in actions.items())
+    history = (*live.index.history, *changes)
+    index = Index(number=number, undo=undo, markets=markets, history=history)
+    files = {
+        f"{market}/{name}": content
+        for market, winner in winners.items()
+        for name, content in winner.files.items()
+    }
+    files |= {WINNERS: winners_csv(markets).encode(), HISTORY: history_csv(index).encode()}
+    return replace_set(workspace, index, files)
+
+
+def _change(number: int, action: Action, market: str, entry: Entry | None) -> Change:
+    return Change(
+        number=number,
+        at=this_second(),
+        action=action,
+        market=market,
+        tag=entry.tag if entry else None,
+        weights_sha256=entry.weights_sha256 if entry else None,
+        decision=entry.grounds.decision if entry else None,
+        override=entry.grounds.override if entry else None,
+        loosened=entry.grounds.loosened if entry else (),
+    )

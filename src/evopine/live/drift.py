@@ -1,0 +1,140 @@
+"""How a market's live files differ from each other, and from what was promoted."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from evopine.errors import InputError
+from evopine.live.live_files import parameters_of, winner_row
+from evopine.live.live_set import MODEL, PARAMETERS, WINNERS, LiveSet, as_written
+from evopine.results import plain
+from evopine.strategy.file import load_model
+from evopine.strategy.model import Model
+from evopine.workspace.csv_text import csv_cell
+
+Rewrite = Callable[[Model, str, str], str | None]
+"""Given a model, its tag and a file's name, what that Pine file should say; None if unknown."""
+
+_MOST_NAMED = 5
+_ABSENT = "absent"
+# A spreadsheet that saves the winners keeps about this much of a number.
+_CELL_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True)
+class Drift:
+    market: str
+    path: Path
+    what: str
+
+
+def drifts_of(live: LiveSet, rewrite: Rewrite) -> list[Drift]:
+    """Everything in the set that disagrees."""
+    found = []
+    for market, entry in live.index.markets.items():
+        model = live.model(market) if live.is_intact(market, MODEL) else None
+        for name in entry.digests:
+            whats = _file_drifts(live, market, name, model, rewrite)
+            found += [Drift(market, live.path(market, name), what) for what in whats]
+    return found + list(_winners_drifts(live))
+
+
+def _file_drifts(
+    live: LiveSet, market: str, name: str, model: Model | None, rewrite: Rewrite
+) -> list[str]:
+    path, tag = live.path(market, name), live.index.markets[market].tag
+    if live.is_intact(market, name):
+        return []
+    if not path.is_file():
+        return ["it is missing"]
+    details = []
+    if name == MODEL:
+        details = _model_drifts(live, market)
+    elif name == PARAMETERS and model:
+        # Only its values matter, not how they are laid out.
+        return _differences(_json(path), plain(parameters_of(model, tag)), "the model")
+    elif model and (expected := rewrite(model, tag, name)):
+        pairs = zip_longest(_text(path).splitlines(), expected.splitlines())
+        lines = [str(line) for line, (one, other) in enumerate(pairs, 1) if one != other]
+        shown = ", ".join(lines[:_MOST_NAMED]) + " and more" * (len(lines) > _MOST_NAMED)
+        details = [f"it differs from what the model gives on line {shown}"] if lines else []
+    return details or ["it has changed since it went live"]
+
+
+def _model_drifts(live: LiveSet, market: str) -> list[str]:
+    path = live.path(market, MODEL)
+    try:
+        own = parameters_of(load_model(path), live.index.markets[market].tag)
+    except InputError as error:
+        return [str(error).removeprefix(f"{path} ").rpartition(": ")[0]]
+    if not live.is_intact(market, PARAMETERS):
+        return []
+    return _differences(plain(own), _json(live.path(market, PARAMETERS)), "the parameter file")
+
+
+def _winners_drifts(live: LiveSet) -> Iterator[Drift]:
+    path = live.folder / WINNERS
+    try:
+        rows = list(csv.DictReader(io.StringIO(_text(path)))) if path.is_file() else []
+    except csv.Error:
+        rows = []
+    names = [f"{row.get('asset')}_{row.get('tf')}" for row in rows]
+    for market in dict.fromkeys([*live.index.markets, *names]):
+        if market not in live.index.markets:
+            yield Drift(market, path, "it has a row for this market, which is not live")
+        elif names.count(market) != 1:
+            yield Drift(market, path, f"it has {names.count(market)} rows for this market")
+        else:
+            row = rows[names.index(market)]
+            for column, value in winner_row(live.index.markets[market]).items():
+                if not _same_cell(row.get(column), value):
+                    what = f"{column} is {row.get(column)!r}, and was promoted as {value!r}"
+                    yield Drift(market, path, what)
+
+
+def _same_cell(cell: str | None, value: object) -> bool:
+    if cell is None:
+        return False
+    if isinstance(value, float):
+        try:
+            return math.isclose(float(cell), value, rel_tol=_CELL_TOLERANCE, abs_tol=1e-9)
+        except ValueError:
+            return False
+    written = as_written(csv_cell(value).encode()).decode()
+    return cell.lower() == written.lower() if isinstance(value, bool) else cell == written
+
+
+def _differences(found: Any, expected: Any, whose: str) -> list[str]:
+    if not isinstance(found, dict):
+        return ["it is not a JSON object"]
+    own, theirs = dict(_flat(found)), dict(_flat(expected))
+    return [
+        f"{key} is {own.get(key, _ABSENT)}, and {whose} has {theirs.get(key, _ABSENT)}"
+        for key in theirs | own
+        if own.get(key, _ABSENT) != theirs.get(key, _ABSENT)
+    ]
+
+
+def _flat(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _json(path: Path) -> Any:
+    try:
+        return json.loads(_text(path))
+    except ValueError:
+        return None
+
+
+def _text(path: Path) -> str:
+    return as_written(path.read_bytes()).decode(errors="replace")

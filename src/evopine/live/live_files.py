@@ -1,0 +1,88 @@
+"""The files that describe live models to people and to other programs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evopine.backtest.terms import Costs, Frozen, Thresholds, TradeOptions
+from evopine.features.matrix import used_series
+from evopine.live.records import Change, Entry, Index
+from evopine.results import plain
+from evopine.strategy.model import Model
+from evopine.workspace.csv_text import csv_text
+
+
+class Parameters(Frozen):
+    """All that a model trades by, besides its weights and the expressions of its columns."""
+
+    format_version: int = 1
+    tag: str
+    asset: str
+    tf: str
+    synthetic: bool
+    weights_sha256: str
+    columns_sha256: str
+    thresholds: Thresholds
+    trading: TradeOptions
+    costs: Costs
+    lag_days: dict[str, int]
+    inactive_columns: tuple[str, ...]
+
+
+def parameters_of(model: Model, tag: str) -> Parameters:
+    series = used_series(model.inputs, model.data.inactive)
+    return Parameters(
+        tag=tag,
+        asset=model.data.asset,
+        tf=model.data.tf,
+        synthetic=model.data.synthetic,
+        weights_sha256=model.weights_sha256,
+        columns_sha256=model.columns_sha256,
+        thresholds=model.thresholds,
+        trading=model.trading,
+        costs=model.costs,
+        lag_days={each.name: each.lag_days for each in series},
+        inactive_columns=model.inactive_names,
+    )
+
+
+def winner_row(entry: Entry) -> dict[str, Any]:
+    """A market's row of the winners CSV. The ``oos`` figures are the recipe's walk-forward."""
+    grounds, walked = entry.grounds, entry.grounds.walk_forward
+    own = walked.strategy
+    return {
+        "asset": entry.tag_data.asset,
+        "tf": entry.tag_data.tf,
+        "synthetic": entry.tag_data.synthetic,
+        "tag": entry.tag,
+        "live_since": plain(entry.since),
+        "weights_sha256": entry.weights_sha256,
+        "entry_threshold": entry.thresholds.entry,
+        "exit_threshold": entry.thresholds.exit,
+        "commission_pct": entry.commission_pct,
+        "oos_start": plain(walked.span.start),
+        "oos_end": plain(walked.span.end),
+        "oos_calmar": _rounded(own.calmar),
+        "oos_cagr_pct": _rounded(own.cagr_pct),
+        "oos_max_dd_pct": _rounded(own.max_dd_pct),
+        "oos_sharpe": _rounded(own.sharpe),
+        "oos_trades": own.trades,
+        "buy_and_hold_calmar": _rounded(walked.buy_and_hold.calmar),
+        "trend_calmar": _rounded(walked.trend.calmar),
+        "decision": grounds.decision,
+        "override": grounds.override,
+        "loosened": "; ".join(grounds.loosened),
+    }
+
+
+def winners_csv(markets: Mapping[str, Entry]) -> str:
+    rows = [winner_row(entry) for entry in markets.values()]
+    return csv_text(list(rows[0]) if rows else ["asset", "tf"], (list(it.values()) for it in rows))
+
+
+def history_csv(index: Index) -> str:
+    rows = (plain(change) | {"loosened": "; ".join(change.loosened)} for change in index.history)
+    return csv_text(list(Change.model_fields), (list(row.values()) for row in rows))
+
+
+def _rounded(figure: float | None) -> float | None:
+    return None if figure is None else round(figure, 4)

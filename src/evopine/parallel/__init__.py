@@ -1,0 +1,1 @@
+"""Threads, local worker processes and Dask."""

@@ -1,0 +1,149 @@
+"""Running jobs: in this process, in several, or on a cluster."""
+
+import math
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from evopine import progress
+from evopine.errors import InputError
+from evopine.parallel.job import Job, Outcome, Pool, attempt
+from evopine.progress import Advance
+
+MOST_WORKERS = 1024
+# A process takes about as long to start as a job takes to run, so few jobs are better off in one.
+_JOBS_THAT_PAY_FOR_A_PROCESS = 4
+# Part of every job is serial, so beyond this many threads another process does more.
+_THREADS_THAT_PAY = 4
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+@dataclass(frozen=True)
+class Workers:
+    """``es_workers`` is threads within one job, and ``parallel_jobs`` is jobs at once.
+
+    What is left as None is chosen so that all cores are used, and none twice. With a ``scheduler``,
+    the jobs run on that Dask cluster.
+    """
+
+    es_workers: int | None = None
+    parallel_jobs: int | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, count in (("es-workers", self.es_workers), ("parallel-jobs", self.parallel_jobs)):
+            if count is not None and not 1 <= count <= MOST_WORKERS:
+                raise InputError(f"--{name} must be from 1 to {MOST_WORKERS}.")
+
+    def checked(self) -> Self:
+        """These workers, once their cluster has answered. Call it before anything is written."""
+        if self.scheduler is not None:
+            with self.pool(1, __name__):
+                pass
+        return self
+
+    def split(self, jobs: int) -> tuple[int, int]:
+        """Processes, and the threads that each has at least."""
+        cores = usable_cores()
+        worthwhile = max(jobs // _JOBS_THAT_PAY_FOR_A_PROCESS, cores // _THREADS_THAT_PAY)
+        fitting = cores // (self.es_workers or 1)
+        processes = max(min(self.parallel_jobs or min(worthwhile, fitting), jobs), 1)
+        return processes, self.es_workers or max(cores // processes, 1)
+
+    def threads(self, jobs: int) -> list[int]:
+        """The threads of each process, with the cores that are left over shared out."""
+        processes, least = self.split(jobs)
+        spare = 0 if self.es_workers else usable_cores() - processes * least
+        return [least + (place < spare) for place in range(processes)]
+
+    def pool(self, jobs: int, module: str) -> AbstractContextManager[Pool]:
+        if self.scheduler is not None:
+            from evopine.parallel.cluster import cluster
+
+            return cluster(self.scheduler, self.es_workers or 1, self.parallel_jobs)
+        from evopine.parallel.processes import processes
+
+        return processes(self.threads(jobs), module)
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, and that its container's quota pays for."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+    except (OSError, ValueError):
+        return cores
+    return min(cores, math.ceil(quota / period))
+
+
+def run_jobs(
+    jobs: Iterable[Job],
+    *,
+    count: int,
+    steps: int,
+    label: str,
+    workers: Workers,
+    module: str = __name__,
+    rehearsal: Callable[[Job], Job] | None = None,
+) -> list[str]:
+    """Run ``jobs`` and all that follow from them, and return a line for each that failed.
+
+    ``count`` is how many long jobs there are, and ``steps`` the sum of all steps. A job is drawn only
+    when a worker is nearly free, and those that follow go first, so few are in memory at once.
+    ``rehearsal`` makes of the first job a short one that compiles the same kernels. New processes
+    import ``module`` meanwhile.
+    """
+    queue, failures = _Queue(iter(jobs)), []
+    with progress.task(label, steps) as advance:
+
+        def settle(job: Job, outcome: Outcome) -> None:
+            if outcome.failure is None:
+                queue.ready.extend(job.keep(outcome.result))
+            else:
+                failures.append(f"{job.name} ({outcome.failure})")
+
+        processes, threads = workers.split(count)
+        if processes == 1 and workers.scheduler is None:
+            while job := queue.take():
+                settle(job, attempt(job.work, job.shared.value, threads, advance))
+                del job
+        else:
+            with workers.pool(count, module) as pool:
+                if rehearsal and (job := queue.take()):
+                    pool.warm_up(rehearsal(job))
+                    queue.ready.append(job)
+                    del job
+                _spread(queue, pool, settle, advance)
+    return failures
+
+
+class _Queue:
+    def __init__(self, later: Iterator[Job]) -> None:
+        self.ready: deque[Job] = deque()
+        self._later = later
+
+    def take(self) -> Job | None:
+        return self.ready.popleft() if self.ready else next(self._later, None)
+
+
+def _spread(
+    queue: _Queue, pool: Pool, settle: Callable[[Job, Outcome], None], advance: Advance
+) -> None:
+    running: dict[Future[Outcome], Job] = {}
+    while True:
+        room = pool.room()
+        while len(running) < room and (job := queue.take()):
+            running[pool.start(job)] = job
+        if not running:
+            return
+        # Polars' signal handler restarts an untimed wait, which Ctrl-C then cannot end.
+        for future in wait(running, timeout=0.2, return_when=FIRST_COMPLETED).done:
+            job = running.pop(future)
+            settle(job, future.result())
+            advance(job.steps)

@@ -1,0 +1,199 @@
+"""A model as Pine v6: the strategy, the preset, and indicators of its score and its features."""
+
+import json
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from evopine.backtest.account import with_steps
+from evopine.backtest.broker import LEVEL_TOLERANCE, LOT_TOLERANCE
+from evopine.backtest.signals import BAR_VOLATILITY
+from evopine.errors import RefusedError
+from evopine.features.matrix import expression_warmup, used_series, warmup_bars
+from evopine.live.live_set import PRESET, STRATEGY
+from evopine.market.bars import Bars
+from evopine.market.timeframe import DAY_SECONDS, to_seconds
+from evopine.pine.features import pine_features
+from evopine.pine.lint.check import check_script
+from evopine.pine.reference import feed_beginnings_ms, reference_scores
+from evopine.pine.text import pine_comment, pine_float, pine_string
+from evopine.strategy.model import Member, Model
+from evopine.strategy.network import Activation
+from evopine.strategy.strategy import Strategy
+
+PLOTS_USED = 60
+"""Of TradingView's 64. The rest are the user's."""
+
+# The score indicator's score and background take the other two.
+_UNIT_PLOTS = PLOTS_USED - 2
+_MOST_UNITS_SHOWN = 256
+# 100,000 tokens hold no more than this, and writing out a far larger model would take long.
+_MOST_PARAMETERS = 50_000
+
+_FORMULAS: Mapping[Activation, str] = {
+    "tanh": "z > 20.0 ? 1.0 : 1.0 - 2.0 / (math.exp(2.0 * z) + 1.0)",
+    "sigmoid": "z > 40.0 ? 1.0 : 1.0 - 1.0 / (math.exp(z) + 1.0)",
+    "relu": "math.max(z, 0.0)",
+    "linear": "z",
+}
+
+
+def chart_warmup_bars(model: Model) -> int:
+    """How many first bars a chart must not trade: the features' warm-up, and a scaled size's."""
+    timeframe, scaled = model.data.timeframe, model.trading.daily_vol_target_pct is not None
+    sizing = expression_warmup(BAR_VOLATILITY, timeframe) if scaled else 0
+    return max(warmup_bars(model.inputs, timeframe), sizing)
+
+
+def preset_block(model: Model, name: str) -> str:
+    """The weights and thresholds, with the function that scores them, for any Pine v6 script."""
+    used = {
+        _activation(member, depth)
+        for member in model.members
+        for depth in range(1, len(member.layers) + 1)
+    }
+    formulas = {activation: text for activation, text in _FORMULAS.items() if activation in used}
+    return _render("preset.pine", model=model, name=name, formulas=formulas)
+
+
+def strategy_script(scored: Strategy, name: str) -> str:
+    """The strategy, linted. An error names the cause if TradingView could not run this model."""
+    return _strategy(scored, _shared(scored, name))
+
+
+def all_scripts(scored: Strategy, name: str) -> dict[str, str]:
+    """The strategy, the preset and the indicators, by file name.
+
+    A schema with more columns than one script can plot gets several features indicators.
+    """
+    shared = _shared(scored, name)
+    titles = [
+        f"layer {depth} unit {unit}"
+        for depth, layer in enumerate(scored.model.members[0].layers[:-1], start=1)
+        for unit in range(1, len(layer.bias) + 1)
+    ]
+    scripts = {
+        STRATEGY: _strategy(scored, shared),
+        PRESET: shared["preset"],
+        "score.pine": _linted(
+            "score.pine", **shared, unit_titles=titles[:_MOST_UNITS_SHOWN], unit_plots=_UNIT_PLOTS
+        ),
+    }
+    columns = range(len(scored.model.inputs.columns))
+    for number, start in enumerate(columns[::PLOTS_USED], start=1):
+        file = "features.pine" if number == 1 else f"features_{number}.pine"
+        scripts[file] = _linted("features.pine", **shared, page=columns[start : start + PLOTS_USED])
+    return scripts
+
+
+def require_lint(script: str, label: str, remedy: str) -> None:
+    """Refuse ``script`` with its first error, if ``pine check`` would fail it."""
+    for finding in check_script(script, label).findings:
+        if finding.severity == "error":
+            raise RefusedError(
+                f"{label} would not run on TradingView. Line {finding.line}: {finding.message} "
+                f"{remedy}"
+            )
+
+
+def _strategy(scored: Strategy, shared: dict[str, Any]) -> str:
+    model = scored.model
+    if model.trading.daily_vol_target_pct is not None:
+        sizing = pine_features(
+            model.inputs, model.data.timeframe, model.data.inactive, [BAR_VOLATILITY]
+        )
+        shared = shared | {"features": sizing}
+    about = {"model": model.weights_sha256, "name": shared["name"], "market": model.data.market}
+    # TradingView would expand a {{placeholder}} in a name.
+    fields = json.dumps(about, separators=(",", ":"))[1:-1].replace("{", "\\u007b")
+    return _linted(
+        "strategy.pine",
+        **shared,
+        costs=with_steps(model.costs, scored.inputs.bars),
+        alert_start="{" + fields,
+        level_tolerance=LEVEL_TOLERANCE,
+        lot_tolerance=LOT_TOLERANCE,
+    )
+
+
+def _shared(scored: Strategy, name: str) -> dict[str, Any]:
+    """What every template is given."""
+    model, timeframe = scored.model, scored.model.data.timeframe
+    _require_exportable(model, scored.inputs.bars)
+    return {
+        "model": model,
+        "name": name,
+        "features": pine_features(model.inputs, timeframe, model.data.inactive),
+        "preset": preset_block(model, name),
+        "reference": reference_scores(scored),
+        "begins_ms": feed_beginnings_ms(scored),
+        "warmup_bars": chart_warmup_bars(model),
+        "train_start_ms": to_seconds(model.data.train_start) * 1000,
+        "train_end_ms": to_seconds(model.data.train_end) * 1000,
+    }
+
+
+def _require_exportable(model: Model, bars: Bars) -> None:
+    layers = (layer for member in model.members for layer in member.layers)
+    parameters = sum(len(layer.bias) * (len(layer.weights[0]) + 1) for layer in layers)
+    if parameters > _MOST_PARAMETERS:
+        raise RefusedError(
+            f"This model's {parameters:,} parameters do not fit TradingView's 100,000 tokens: "
+            "train with fewer --seeds or smaller --hidden layers."
+        )
+    if used_series(model.inputs, model.data.inactive) and _closes(bars):
+        raise RefusedError(
+            f"{bars.asset} closes on some days, and a chart cannot see what an outside series "
+            "does on those, so it would not trade what was tested: train with --schema price."
+        )
+
+
+def _closes(bars: Bars) -> bool:
+    """Whether some day of the week has under half its share of the bars."""
+    per_weekday = np.bincount(bars.time // DAY_SECONDS % 7, minlength=7)
+    return bars.timeframe.seconds <= DAY_SECONDS and per_weekday.min() < len(bars) / 7 / 2
+
+
+def _activation(member: Member, depth: int) -> Activation:
+    return member.output_activation if depth == len(member.layers) else member.activation
+
+
+def _layer_call(member: Member, number: int, depth: int) -> str:
+    """The Pine expression for the units of layer ``depth``, given the columns ``x``."""
+    below = "x" if depth == 1 else _layer_call(member, number, depth - 1)
+    layer = f"{number}_{depth}"
+    return f"evo_{_activation(member, depth)}(evo_w{layer}, evo_b{layer}, {below})"
+
+
+def _linted(template: str, **values: Any) -> str:
+    script = _render(template, **values)
+    require_lint(
+        script,
+        f"The {template} of this model",
+        "Train a smaller model, or correct its schema; nothing was written.",
+    )
+    return script
+
+
+def _render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("evopine.pine"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.globals["layer_call"] = _layer_call
+    templates.filters |= {
+        "comment": pine_comment,
+        "quoted": pine_string,
+        "number": lambda number: pine_float(float(number) + 0.0),
+    }
+    return templates

@@ -1,0 +1,262 @@
+"""A schema as lines of Pine v6, from the same steps that make the feature matrix.
+
+Every name defined here starts with ``f_``, ``t_``, ``feed_``, or ``s`` or ``x`` and a digit.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from evopine.errors import InputError
+from evopine.features.graph import (
+    BAR,
+    NUMBER,
+    OBSERVED,
+    READY_MADE,
+    RELEASED,
+    Graph,
+    Step,
+    schema_graph,
+)
+from evopine.features.operators import LENGTHS, OPERATORS, Operator
+from evopine.features.schema import Schema
+from evopine.features.windows import ZERO
+from evopine.market.timeframe import Timeframe
+from evopine.pine.feed import QUEUE, Feed, batch_sizes, feed_of
+from evopine.pine.limits import MAX_HISTORY_BARS
+from evopine.pine.text import pine_comment, pine_float, pine_string, pine_word
+
+_BEGUN = """\
+f_begun(float x) =>
+    var bool begun = false
+    begun := begun or not na(x)
+    begun"""
+
+
+@dataclass(frozen=True)
+class PineFeatures:
+    """Four blocks of lines for a script's global scope, in this order, and what they define.
+
+    ``columns`` has one float variable for each column of the schema, never ``na``. ``extra`` has
+    one for each further expression, which is ``na`` while it warms up.
+    """
+
+    helpers: tuple[str, ...]
+    inputs: tuple[str, ...]
+    requests: tuple[str, ...]
+    features: tuple[str, ...]
+    columns: tuple[str, ...]
+    extra: tuple[str, ...]
+    feeds: tuple[Feed, ...]
+    needs_volume: bool
+
+    @property
+    def text(self) -> str:
+        blocks = (self.helpers, self.inputs, self.requests, self.features)
+        return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def columns_without_pine(schema: Schema, inactive: Collection[int] = ()) -> tuple[str, ...]:
+    """The active ready-made columns that the user has given no Pine expression."""
+    known = {None, *_own_pine(schema)}
+    active = (column for place, column in enumerate(schema.columns) if place not in inactive)
+    return tuple(dict.fromkeys(column.name for column in active if column.source not in known))
+
+
+def pine_features(
+    schema: Schema, timeframe: Timeframe, inactive: Collection[int] = (), extra: Sequence[str] = ()
+) -> PineFeatures:
+    """The Pine that computes ``schema``, and the ``extra`` expressions, on a chart."""
+    if lacking := columns_without_pine(schema, inactive):
+        raise InputError(
+            f"These ready-made columns have no Pine expression: {', '.join(map(repr, lacking))}. "
+            "Give each a pine key in the schema, then train or import again."
+        )
+    graph, results = schema_graph(schema, timeframe)
+    extras = [graph.add(expression, "the expression") for expression in extra]
+    wanted = [step for place, step in enumerate(results) if place not in inactive] + extras
+    steps = graph.needed(wanted)
+    writer = _Writer(graph, steps, wanted, _own_pine(schema))
+
+    names = dict.fromkeys(step.name for step in steps if step.kind == RELEASED)
+    feeds = [feed_of(graph.series[name], number, timeframe) for number, name in enumerate(names, 1)]
+    widths = [len(writer.row(feed, 0)) for feed in feeds]
+    batches = list(zip(feeds, batch_sizes(feeds, widths), strict=True))
+    requests = [line for feed, batch in batches for line in writer.request(feed, batch)]
+    features = [line for feed, batch in batches for line in writer.release(feed, batch)]
+    columns = []
+    for place, (column, result) in enumerate(zip(schema.columns, results, strict=True)):
+        columns.append(f"x{place + 1}_{pine_word(column.name)}".rstrip("_"))
+        title = pine_comment(f"Column {place + 1}: {column.name} ({column.family})")
+        if place in inactive:
+            features += ["", f"{title}, inactive", f"float {columns[-1]} = 0.0"]
+        else:
+            features += ["", title, *writer.column(columns[-1], result)]
+    variables = [f"x0_extra{number}" for number in range(1, len(extras) + 1)]
+    for variable, expression, step in zip(variables, extra, extras, strict=True):
+        features += ["", pine_comment(expression), *writer.define(step)]
+        features.append(f"float {variable} = {writer.text[step]}")
+    return PineFeatures(
+        helpers=tuple("\n\n".join(writer.helpers).splitlines()),
+        inputs=tuple(
+            f"{feed.symbol} = input.symbol({pine_string(feed.series.symbol)}, "
+            f'{pine_string(feed.series.name)}, group = "Outside series")'
+            for feed in feeds
+        ),
+        requests=tuple(requests[1:]),
+        features=tuple(features[1:]),
+        columns=tuple(columns),
+        extra=tuple(variables),
+        feeds=tuple(feeds),
+        needs_volume=any((step.kind, step.name) == (BAR, "volume") for step in steps),
+    )
+
+
+def _own_pine(schema: Schema) -> dict[str, str]:
+    return {each.source: each.pine for each in schema.columns if each.source and each.pine}
+
+
+def _operator(step: Step) -> Operator:
+    """The step's operator; division by a fixed number needs no guard against zero."""
+    if step.kind == "/" and abs(step.inputs[1].number) >= ZERO:
+        return replace(OPERATORS["/"], pine="({x} / {y})", helper="")
+    return OPERATORS[step.kind]
+
+
+class _Writer:
+    """Turns steps into lines, each step once.
+
+    Whatever looks back gets a line of its own: inside a ternary or an ``and``, Pine would skip it
+    on some bars and so corrupt its history.
+    """
+
+    def __init__(
+        self, graph: Graph, steps: list[Step], wanted: list[Step], own_pine: dict[str, str]
+    ) -> None:
+        self.text: dict[Step, str] = {}
+        self.helpers: dict[str, None] = {}
+        self._graph, self._steps, self._own_pine = graph, steps, own_pine
+        self._infix: set[Step] = set()
+        self._variables: set[str] = set()
+        uses = Counter([*wanted, *(earlier for step in steps for earlier in step.inputs)])
+        self._own_line = {step for step in steps if uses[step] > 1 or step in graph.term_names}
+        for step in steps:
+            if step.kind == RELEASED or (step.kind in OPERATORS and OPERATORS[step.kind].warmup):
+                self._own_line.update((step, *step.inputs))
+        # Where the schema says what a gap means, a gap is no fault of the feed.
+        guards = [step for step in steps if step.kind in ("nz", "na")]
+        self._optional = set(graph.needed(guards))
+
+    def request(self, feed: Feed, batch: int) -> list[str]:
+        """One request for all the transforms of a series, which run on its own daily bars."""
+        transforms = [step.inputs[0] for step in self._released(feed)]
+        body = [*self.define(*transforms), "int day = time_tradingday"]
+        newest = ["day", *(self.text[step] for step in transforms)]
+        earlier = [f"{value}[{back}]" for back in range(1, batch) for value in newest]
+        body.append(f"[{', '.join(newest + earlier)}]")
+        function = f"f_{feed.stem}"
+        filled = ", ".join(name for back in range(batch) for name in self.row(feed, back))
+        return [
+            "",
+            f"{function}() =>",
+            *(f"    {line}" for line in body),
+            f"[{filled}] = request.security({feed.symbol}, "
+            f'"D", {function}(), lookahead = barmerge.lookahead_off, ignore_invalid_symbol = true)',
+        ]
+
+    def release(self, feed: Feed, batch: int) -> list[str]:
+        """The lines that apply a series' lag, and that tell whether it is missing or stale."""
+        self.helpers[QUEUE] = None
+        declared, released = feed.series, self._released(feed)
+        queue, newest = f"{feed.stem}_queue", self.row(feed, 0)[0]
+        lines = [
+            "",
+            pine_comment(f"{declared.name}, used {declared.lag_days} days after its date"),
+            f"var matrix<float> {queue} = matrix.new<float>(1, {len(released) + 1})",
+            f"if {newest} > nz({newest}[1]) or barstate.isrealtime",
+            *(
+                f"    f_learn({queue}, array.from({', '.join(self.row(feed, back))}))"
+                for back in reversed(range(batch))
+            ),
+            f"float {feed.day} = f_release({queue}, {declared.lag_days})",
+        ]
+        for place, step in enumerate(released, start=1):
+            lines.append(self._assign(step, f"matrix.get({queue}, 0, {place})"))
+        required = [self.text[step] for step in released if step not in self._optional]
+        life_days = declared.lag_days + declared.stale_days
+        return [
+            *lines,
+            f"bool {feed.missing} = {' or '.join(f'na({value})' for value in required or [feed.day])}",
+            f"bool {feed.stale} = time_close > {feed.day} + {life_days} * 86400000.0",
+        ]
+
+    def column(self, variable: str, result: Step) -> list[str]:
+        """The lines that make ``variable``: zero where ``result`` is na or has not begun."""
+        lines, steps = self.define(result), self._graph.needed([result])
+        value = f"nz({self.text[result]})"
+        late = [step for step in steps if step.kind in (RELEASED, READY_MADE)]
+        # Only these steps can turn a missing input into a number.
+        if late and any(step.kind == "nz" or step.is_condition for step in steps):
+            self.helpers[_BEGUN] = None
+            begun = [f"{variable}_begun{number}" for number in range(1, len(late) + 1)]
+            for flag, step in zip(begun, late, strict=True):
+                lines.append(f"bool {flag} = f_begun({self.text[step]})")
+            value = f"{' and '.join(begun)} ? {value} : 0.0"
+        return [*lines, f"float {variable} = {value}"]
+
+    def define(self, *results: Step) -> list[str]:
+        """The lines that ``results`` need and that have not been written yet."""
+        lines = []
+        for step in self._graph.needed(results):
+            if step in self.text:
+                continue
+            if step.kind == NUMBER:
+                self.text[step] = pine_float(step.number)
+                if step.number < 0:
+                    self._infix.add(step)
+            elif step.kind in (BAR, OBSERVED):
+                self.text[step] = step.name if step.kind == BAR else "close"
+            elif step.kind == READY_MADE:
+                lines.append(self._assign(step, f"({self._own_pine[step.name]})"))
+            elif step in self._own_line:
+                lines.append(self._assign(step, self._call(step)))
+            else:
+                self.text[step] = self._call(step)
+                if _operator(step).pine.startswith("("):
+                    self._infix.add(step)
+        return lines
+
+    def _call(self, step: Step) -> str:
+        operator = _operator(step)
+        infix = operator.pine.startswith("(")
+        arguments = {}
+        for name, given in zip(operator.parameters.split(), step.inputs, strict=True):
+            text = str(int(given.number)) if name in LENGTHS else self.text[given]
+            arguments[name] = f"({text})" if infix and given in self._infix else text
+            if name in LENGTHS and int(text) * (2 if step.kind == "fema" else 1) > MAX_HISTORY_BARS:
+                raise InputError(
+                    f"A length of {text} bars on {self._graph.timeframe} looks back further than "
+                    f"TradingView's {MAX_HISTORY_BARS:,}: use a longer timeframe, or cap the "
+                    "length with days(N, max=BARS)."
+                )
+        if operator.helper:
+            self.helpers[operator.helper] = None
+        return (operator.pine[1:-1] if infix else operator.pine).format(**arguments)
+
+    def _assign(self, step: Step, expression: str) -> str:
+        term = self._graph.term_names.get(step)
+        variable = f"t_{term}"
+        if term is None or variable in self._variables:
+            variable = f"s{len(self._variables) + 1}"
+        self._variables.add(variable)
+        self.text[step] = variable
+        return f"{'bool' if step.is_condition else 'float'} {variable} = {expression}"
+
+    def _released(self, feed: Feed) -> list[Step]:
+        name = feed.series.name
+        return [step for step in self._steps if (step.kind, step.name) == (RELEASED, name)]
+
+    def row(self, feed: Feed, back: int) -> list[str]:
+        """The variables that hold the observation ``back`` before the newest: date, transforms."""
+        places = range(1, len(self._released(feed)) + 1)
+        return [f"{feed.stem}_date{back}", *(f"{feed.stem}_value{back}_{n}" for n in places)]

@@ -1,0 +1,87 @@
+"""How a Pine script reads an outside series: its variables, and the queue that applies its lag."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import mul
+
+from evopine.errors import InputError
+from evopine.market.catalog import SeriesDeclaration
+from evopine.market.timeframe import DAY_SECONDS, Timeframe
+from evopine.pine.limits import MAX_TUPLE_ELEMENTS
+from evopine.pine.text import pine_word
+
+_LONGEST_BATCH = 5
+
+QUEUE = """\
+// An outside series waits in a queue until its publication lag has passed. A row is a date and its
+// values. The first row is in use, and a later row with the same date overrides an earlier one.
+f_learn(matrix<float> queue, array<float> row) =>
+    int count = matrix.rows(queue)
+    if array.first(row) >= nz(matrix.get(queue, count - 1, 0))
+        matrix.add_row(queue, count, row)
+    count
+
+f_release(matrix<float> queue, simple int lagDays) =>
+    while matrix.rows(queue) > 1
+        if matrix.get(queue, 1, 0) + lagDays * 86400000.0 > time_close
+            break
+        matrix.remove_row(queue, 0)
+    matrix.get(queue, 0, 0)"""
+
+
+@dataclass(frozen=True)
+class Feed:
+    """The Pine variables that describe one outside series on the current bar.
+
+    ``day`` is the date, in milliseconds, of the value in use. ``missing`` is true while a column
+    has no value from it and does not allow for that, as for an unknown symbol; before the series
+    begins, Python's columns are zero too. ``stale`` is true exactly where Python would refuse the
+    series as stale.
+    """
+
+    series: SeriesDeclaration
+    stem: str
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.stem}_symbol"
+
+    @property
+    def day(self) -> str:
+        return f"{self.stem}_day"
+
+    @property
+    def missing(self) -> str:
+        return f"{self.stem}_missing"
+
+    @property
+    def stale(self) -> str:
+        return f"{self.stem}_stale"
+
+
+def feed_of(declared: SeriesDeclaration, number: int, timeframe: Timeframe) -> Feed:
+    """The script's feed ``number``; an error if a chart cannot read that series."""
+    if not declared.symbol.strip():
+        raise InputError(
+            f"The series {declared.name} has no TradingView symbol: give it one in the schema's "
+            f"[series.{declared.name}] table, then train or import again."
+        )
+    if timeframe.seconds > DAY_SECONDS:
+        raise InputError(
+            f"A {timeframe} chart skips most daily values of {declared.name}: use 1D or finer, or "
+            "the price schema."
+        )
+    return Feed(declared, f"feed_{number}_{pine_word(declared.name)}")
+
+
+def batch_sizes(feeds: Sequence[Feed], widths: Sequence[int]) -> list[int]:
+    """How many of its newest observations, each of ``widths`` values, every feed requests.
+
+    A running chart sees several days arrive at once, as after a weekend. A series' lag allows for
+    that, and so says how many days it can be.
+    """
+    for longest in range(_LONGEST_BATCH, 0, -1):
+        batches = [min(feed.series.lag_days - 1, longest) for feed in feeds]
+        if sum(map(mul, batches, widths)) <= MAX_TUPLE_ELEMENTS:
+            break
+    return batches

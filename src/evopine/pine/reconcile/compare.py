@@ -1,0 +1,93 @@
+"""Several exports of one chart against one model, and the first difference among them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import get_args
+
+from evopine.errors import InputError
+from evopine.market.files.dated import Hints
+from evopine.market.files.unpack import SavedFile
+from evopine.pine.reconcile.chart import compare_chart
+from evopine.pine.reconcile.exports import ChartData, TradeList, read_export
+from evopine.pine.reconcile.overlap import Overlap
+from evopine.pine.reconcile.results import Compared, Kind, Mismatch, Reconciliation
+from evopine.pine.reconcile.trades import compare_trades
+from evopine.strategy.strategy import Strategy
+
+_KINDS = get_args(Kind)
+# Causes that are reached by elimination, and so give way to a difference that came before.
+_RESIDUAL = ("model", "feed", "volume", "near_threshold", "inputs")
+
+
+def reconcile_files(
+    files: Iterable[SavedFile], scored: Strategy, hints: Hints, first: int = 0
+) -> Reconciliation:
+    """Compare each export with ``scored``, from its bar ``first`` on."""
+    read: list[tuple[str, ChartData | TradeList, list[str]]] = []
+    for file in files:
+        notes: list[str] = []
+        read.append((file.label, read_export(file, hints, notes.append), notes))
+
+    # Charts first, since whether their scores agree narrows down why a trade differs.
+    compared: list[Compared] = []
+    same_score: frozenset[int] = frozenset()
+    for label, export, notes in sorted(read, key=lambda each: isinstance(each[1], TradeList)):
+        if isinstance(export, ChartData):
+            overlap = compare_chart(export, scored, first, hints.timezone, notes.append)
+            same_score |= overlap.same_score
+        else:
+            overlap = compare_trades(
+                export, scored, first, hints.timezone, notes.append, same_score
+            )
+        compared.append(_summary(label, export, overlap, notes))
+
+    seen = [mismatch for each in compared for mismatch in each.differences]
+    if not seen and all(tally.kind == "bar" for each in compared for tally in each.tallies):
+        raise InputError(
+            "The chart's bars agree, but it has no plot of this model's after the warm-up: add "
+            "strategy.pine or features.pine to the chart, and export its data again."
+        )
+    compared = [
+        replace(each, differences=tuple(_traced(one, seen) for one in each.differences))
+        for each in compared
+    ]
+    found = (mismatch for each in compared for mismatch in each.differences)
+    return Reconciliation(
+        passed=not seen,
+        market=scored.model.data.market,
+        weights_sha256=scored.model.weights_sha256,
+        first_difference=min(found, key=_order, default=None),
+        files=tuple(compared),
+    )
+
+
+def _summary(
+    label: str, export: ChartData | TradeList, overlap: Overlap, notes: list[str]
+) -> Compared:
+    placed = overlap.placed
+    differences = [mismatch for _, mismatch in overlap.found if mismatch]
+    if placed and placed.doubt:
+        cause, explanation = placed.doubt
+        differences = [replace(each, cause=cause, explanation=explanation) for each in differences]
+    return Compared(
+        file=label,
+        holds="chart data" if isinstance(export, ChartData) else "trades",
+        timezone=placed.zone if placed else None,
+        tallies=tuple(tally for tally, _ in overlap.found),
+        differences=tuple(differences),
+        notes=tuple(dict.fromkeys([placed.note, *notes] if placed and placed.note else notes)),
+    )
+
+
+def _order(mismatch: Mismatch) -> tuple[float, int]:
+    return mismatch.time.timestamp(), _KINDS.index(mismatch.kind)
+
+
+def _traced(mismatch: Mismatch, seen: list[Mismatch]) -> Mismatch:
+    """``mismatch``, with the cause of an earlier difference that it can follow from."""
+    sources = _KINDS[: min(_KINDS.index(mismatch.kind), _KINDS.index("position"))]
+    earlier = [each for each in seen if each.kind in sources and each.time <= mismatch.time]
+    if mismatch.cause not in _RESIDUAL or not earlier:
+        return mismatch
+    source = min(earlier, key=_order)
+    return replace(mismatch, cause=source.cause, explanation=source.explanation)

@@ -1,0 +1,251 @@
+"""Holding a script, as PineTS runs it, to Python's features, scores and trades."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import zip_longest
+from typing import Any, Literal
+
+import numpy as np
+
+from evopine.arrays import Floats, Ints
+from evopine.backtest.account import DEFAULT_LOT
+from evopine.backtest.run import Trade
+from evopine.errors import InputError
+from evopine.features.matrix import series_warmup, used_series
+from evopine.market.timeframe import iso_time, to_datetime, to_seconds
+from evopine.pine.export import chart_warmup_bars
+from evopine.pine.features import pine_features
+from evopine.pine.pinets import Chart, Fill, PineRun, feed_key, run_pine
+from evopine.strategy.strategy import Strategy
+
+VALUE_TOLERANCE = 1e-6
+"""For features and scores; relative where a value lies beyond ±1."""
+
+# Each field of a trade, in the order in which they come about, with its relative and absolute slack.
+# PineTS rounds a volatility to ten decimals, which can tip a scaled size over one of the finest lots.
+_TRADE_FIELDS = {
+    "entry_time": (0.0, 0.0),
+    "units": (1e-7, 1.5 * DEFAULT_LOT),
+    "entry_price": (1e-9, 0.0),
+    "exit_time": (0.0, 0.0),
+    "exit_price": (1e-9, 0.0),
+}
+
+DEFAULT_BARS = 20_000
+MAX_BARS = 60_000
+"""PineTS keeps every value of every bar in memory. TradingView's largest plan shows 40,000."""
+
+_VARIABLES = ("features", "score", "problem")
+
+
+@dataclass(frozen=True)
+class Difference:
+    """``time`` is the open of the first bar on which the script and Python disagree."""
+
+    kind: Literal["feature", "score", "check", "trade"]
+    time: datetime
+    message: str
+
+
+@dataclass(frozen=True)
+class Parity:
+    """The script ran on ``bars`` bars; those after its warm-up were compared.
+
+    ``trades`` counts Python's. A largest difference is infinite if the script gave no value.
+    """
+
+    passed: bool
+    market: str
+    weights_sha256: str
+    bars: int
+    compared_bars: int
+    columns: int
+    max_feature_difference: float
+    max_score_difference: float
+    trades: int
+    script_trades: int
+    matching_trades: int
+    first_difference: Difference | None
+
+
+def verify_script(script: str, scored: Strategy, bars: int | None = None) -> Parity:
+    """Run ``script`` on the last ``bars`` bars, and compare it with ``scored``.
+
+    Python's features come from the whole history, so a short run also tests the warm-up.
+    """
+    first = _first_bar(scored, bars)
+    chart = chart_for(scored, first)
+    run = run_pine(script, chart, _VARIABLES, _symbol_inputs(scored))
+    return compare_run(run, scored, first)
+
+
+def chart_for(scored: Strategy, first: int) -> Chart:
+    """The bars from ``first`` on, and as much of each series as they need."""
+    model, bars = scored.model, scored.inputs.bars[first:]
+    feeds = {}
+    for name, symbol in _symbols(scored).items():
+        series = scored.inputs.data.series[name]
+        # Older history changes nothing after the warm-up, and PineTS is slow on it.
+        start = int(np.searchsorted(series.date, bars.time[0]))
+        start = max(start - series_warmup(model.inputs, name) - 2, 0)
+        feeds[symbol] = series.between(int(series.date[start]), int(bars.close_time[-1]))
+    return Chart(bars, feeds, scored.account.tick, scored.account.lot)
+
+
+def compare_run(run: PineRun, scored: Strategy, first: int) -> Parity:
+    """How a run on the bars from ``first`` on agrees with Python."""
+    model, bars = scored.model, scored.inputs.bars
+    warm = first + chart_warmup_bars(model)
+    count, times = len(bars) - warm, bars.time[warm:]
+    names = [f"column {n} ({each.name!r})" for n, each in enumerate(model.inputs.columns, 1)]
+    features = _values(run, "features", (count, len(names)))
+    scores = _values(run, "score", (count,))
+    feature_gap, feature = _gaps("feature", names, times, features, scored.inputs.features[warm:])
+    score_gap, score = _gaps(
+        "score", ["the score"], times, scores[:, None], scored.scores[warm:, None]
+    )
+
+    window = range(max(warm, scored.inputs.trained.start), len(bars))
+    ours = [as_fill(trade) for trade in scored.backtest(window).trades]
+    theirs = {trade.entry_time: trade for trade in run.trades}
+    matching = sum(not any(unequal(trade, theirs.get(trade.entry_time))) for trade in ours)
+    trade = _first_trade_difference(ours, run.trades)
+
+    # On one bar a feature explains a score, and a score explains a trade.
+    found = [each for each in (feature, score, _first_failed_check(run, times), trade) if each]
+    return Parity(
+        passed=not found,
+        market=model.data.market,
+        weights_sha256=model.weights_sha256,
+        bars=len(bars) - first,
+        compared_bars=count,
+        columns=len(names),
+        max_feature_difference=feature_gap,
+        max_score_difference=score_gap,
+        trades=len(ours),
+        script_trades=len(run.trades),
+        matching_trades=matching,
+        first_difference=min(found, key=lambda each: each.time, default=None),
+    )
+
+
+def _first_bar(scored: Strategy, bars: int | None) -> int:
+    stored = len(scored.inputs.bars)
+    warmup = chart_warmup_bars(scored.model)
+    wanted = min(max(DEFAULT_BARS, 2 * warmup) if bars is None else bars, stored)
+    if wanted <= warmup:
+        raise InputError(
+            f"--bars {bars} leaves nothing to compare after the warm-up: give more than {warmup}."
+        )
+    if wanted > MAX_BARS:
+        raise InputError(
+            f"{wanted:,} bars are more than the {MAX_BARS:,} that PineTS is run on: pass --bars "
+            "with the length of your chart, such as 20000."
+        )
+    return stored - wanted
+
+
+def _symbols(scored: Strategy) -> dict[str, str]:
+    """Each series' symbol; or its name, for all, if PineTS could not tell two symbols apart."""
+    used = used_series(scored.model.inputs, scored.model.data.inactive)
+    if len({feed_key(declared.symbol) for declared in used}) < len(used):
+        return {declared.name: declared.name for declared in used}
+    return {declared.name: declared.symbol for declared in used}
+
+
+def _symbol_inputs(scored: Strategy) -> dict[str, str]:
+    model, symbols = scored.model, _symbols(scored)
+    if all(symbols.get(each.name, each.symbol) == each.symbol for each in model.inputs.series):
+        return {}
+    feeds = pine_features(model.inputs, model.data.timeframe, model.data.inactive).feeds
+    return {feed.symbol: symbols[feed.series.name] for feed in feeds}
+
+
+def _values(run: PineRun, variable: str, shape: tuple[int, ...]) -> Floats:
+    """The last bars of one of the script's variables; NaN where it was ``na``."""
+    try:
+        return np.array(run.variables[variable][-shape[0] :], dtype=np.float64).reshape(shape)
+    except (KeyError, ValueError, TypeError):
+        kind = f"an array of {shape[1]} columns" if shape[1:] else "a float"
+        raise InputError(
+            f"The script has no global variable `{variable}` that is {kind} on every bar: keep "
+            "that of the exported strategy, and check that the script is for this model."
+        ) from None
+
+
+def relative_gaps(theirs: Floats, ours: Floats) -> Floats:
+    """The differences that ``VALUE_TOLERANCE`` limits; infinite where a value is missing."""
+    gaps: Floats = np.abs(theirs - ours) / np.maximum(np.abs(ours), 1.0)
+    gaps[np.isnan(gaps)] = math.inf
+    return gaps
+
+
+def _gaps(
+    kind: Literal["feature", "score"],
+    names: Sequence[str],
+    times: Ints,
+    theirs: Floats,
+    ours: Floats,
+) -> tuple[float, Difference | None]:
+    """The largest difference, and the first that is too large."""
+    gaps = relative_gaps(theirs, ours)
+    largest = float(gaps.max())
+    if largest <= VALUE_TOLERANCE:
+        return largest, None
+    bar, column = np.argwhere(gaps > VALUE_TOLERANCE)[0]
+    message = (
+        f"At {iso_time(times[bar])}, {names[column]} is {theirs[bar, column]:.9g} in the script "
+        f"and {ours[bar, column]:.9g} in Python."
+    )
+    return largest, Difference(kind, to_datetime(times[bar]), message)
+
+
+def as_fill(trade: Trade) -> Fill:
+    closed = trade.reason != "open"
+    return Fill(
+        units=trade.units if trade.side == "long" else -trade.units,
+        entry_time=to_seconds(trade.entry_time),
+        entry_price=trade.entry_price,
+        exit_time=to_seconds(trade.exit_time) if closed else None,
+        exit_price=trade.exit_price if closed else None,
+    )
+
+
+def unequal(ours: Fill | None, theirs: Fill | None) -> Iterator[tuple[str, Any, Any]]:
+    """The fields that differ, with both values."""
+    for field, (relative, absolute) in _TRADE_FIELDS.items():
+        one, other = getattr(ours, field, None), getattr(theirs, field, None)
+        close = one and other and math.isclose(one, other, rel_tol=relative, abs_tol=absolute)
+        if one != other and not close:
+            yield field, one, other
+
+
+def _first_failed_check(run: PineRun, times: Ints) -> Difference | None:
+    """Python blocks no entry, so a script that would is at fault even where no trade is lost."""
+    for time, problem in zip(times, run.variables.get("problem", [])[-len(times) :], strict=False):
+        if isinstance(problem, str) and problem:
+            message = f"At {iso_time(time)}, the script blocks entries: {problem}"
+            return Difference("check", to_datetime(time), message)
+    return None
+
+
+def _first_trade_difference(ours: Sequence[Fill], theirs: Sequence[Fill]) -> Difference | None:
+    for number, pair in enumerate(zip_longest(ours, theirs), start=1):
+        for field, one, other in unequal(*pair):
+            moment = "exit_time" if field.startswith("exit") else "entry_time"
+            time = min(filter(None, (getattr(trade, moment, None) for trade in pair)))
+            message = (
+                f"Trade {number} differs at {iso_time(time)}: its "
+                f"{field.replace('units', 'size').replace('_', ' ')} is {told(field, other)} in "
+                f"the script and {told(field, one)} in Python."
+            )
+            return Difference("trade", to_datetime(time), message)
+    return None
+
+
+def told(field: str, value: Any) -> str:
+    if value is None:
+        return "absent"
+    return iso_time(value) if field.endswith("time") else f"{value:.12g}"

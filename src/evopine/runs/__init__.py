@@ -1,0 +1,1 @@
+"""Tags, their models and their trials on disk, and resuming their training."""

@@ -1,0 +1,109 @@
+"""A saved model set to work on today's data."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from evopine.arrays import Bytes, Floats
+from evopine.backtest.account import Account, open_account
+from evopine.backtest.broker import BrokerInputs
+from evopine.backtest.run import Backtest, run_backtest
+from evopine.backtest.signals import score_signals, sized_inputs
+from evopine.errors import InputError
+from evopine.features.matrix import build_features, warmup_bars
+from evopine.market.bars import Bars
+from evopine.market.timeframe import to_seconds
+from evopine.strategy.model import Model
+from evopine.strategy.provenance import DataRecord, day
+from evopine.strategy.window import MarketData, bars_closed_by, published_series
+
+
+@dataclass(frozen=True, eq=False)
+class ModelInputs:
+    """A market's bars and features, as one training saw them and as they have gone on since.
+
+    History from before that training's first bar is left out, since it would move the averages.
+    ``changed`` names what is no longer as it was in training: "bars", or an outside series.
+    """
+
+    data: MarketData
+    features: Floats
+    trained: range
+    changed: tuple[str, ...]
+
+    @property
+    def bars(self) -> Bars:
+        return self.data.bars
+
+    @property
+    def unseen(self) -> range:
+        """The bars after the training window."""
+        return range(self.trained.stop, len(self.bars))
+
+
+def as_recorded(record: DataRecord, market: MarketData) -> MarketData:
+    """``market`` without the older history, and the series, that came only after ``record``."""
+    bars = market.bars[market.bars.index_at(to_seconds(record.first_bar)) :]
+    series = {
+        name: market.series[name].between(to_seconds(was.first), 2**62)
+        for name, was in record.series.items()
+        if name in market.series
+    }
+    return MarketData(bars, series)
+
+
+def inputs_for(model: Model, market: MarketData) -> ModelInputs:
+    """The inputs of ``model``, and of every model that was trained on the same data and schema."""
+    record, schema = model.data, model.inputs
+    data = as_recorded(record, market)
+    bars, series = data.bars, data.series
+    start = max(bars.index_at(to_seconds(record.train_start)), warmup_bars(schema, bars.timeframe))
+    stop = bars_closed_by(bars, to_seconds(record.train_end))
+    if stop <= start:
+        raise InputError(
+            f"The stored {record.market} bars do not cover this model's training window, "
+            f"{record.span}: import them from {day(record.first_bar)} on."
+        )
+    features = build_features(schema, bars, series, record.inactive)
+    ready_made = tuple(name for name in schema.ready_made if name in bars.ready_made)
+    changed = ["bars"] if bars[:stop].digest(ready_made) != record.digest else []
+    # Observations that were stored late count too, if their lag lets training bars see them.
+    seen = published_series(schema, record.inactive, series, to_seconds(record.train_end))
+    changed += [name for name, was in record.series.items() if seen[name].digest() != was.digest]
+    return ModelInputs(data, features, range(start, stop), tuple(changed))
+
+
+def change_note(record: DataRecord, changed: tuple[str, ...]) -> str:
+    return f"The training data of {record.market} has changed since training: {', '.join(changed)}."
+
+
+@dataclass(frozen=True, eq=False)
+class Strategy:
+    """A model with its inputs, ready to trade any window of them."""
+
+    model: Model
+    inputs: ModelInputs
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self.model.scores(self.inputs.features)
+
+    @cached_property
+    def signals(self) -> Bytes:
+        return score_signals(self.scores, self.model.thresholds, shorts=self.model.trading.shorts)
+
+    @cached_property
+    def tape(self) -> BrokerInputs:
+        return sized_inputs(self.inputs.bars, self.model.trading)
+
+    @cached_property
+    def account(self) -> Account:
+        return open_account(self.model.costs, self.inputs.bars)
+
+    def backtest(self, window: range, *, min_trades: int | None = None) -> Backtest:
+        """Trade ``window`` from flat. By default the recipe's number of trades qualifies it."""
+        if min_trades is None:
+            min_trades = self.model.recipe.min_trades
+        bars = self.inputs.bars
+        return run_backtest(
+            bars, self.tape, self.signals, window, self.account, min_trades=min_trades
+        )

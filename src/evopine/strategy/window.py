@@ -1,0 +1,167 @@
+"""The training window: which bars a recipe may learn from, and the record of them."""
+
+import calendar
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import pairwise
+
+from evopine.arrays import Floats
+from evopine.backtest.account import with_steps
+from evopine.backtest.signals import BAR_VOLATILITY
+from evopine.backtest.terms import Costs
+from evopine.errors import InputError
+from evopine.features.matrix import (
+    build_features,
+    expression_warmup,
+    inactive_columns,
+    used_series,
+    warmup_bars,
+)
+from evopine.features.schema import Schema
+from evopine.market.bars import Bars, is_synthetic
+from evopine.market.series import Series
+from evopine.market.timeframe import DAY_SECONDS, YEAR_SECONDS, to_datetime, to_seconds
+from evopine.strategy.provenance import DataRecord, SeriesRecord
+from evopine.strategy.recipe import Recipe
+
+FEWEST_TRAINING_BARS = 250
+FEWEST_BARS_IN_A_FOLD = 20
+MOST_PARAMETERS_WITH_FULL_COVARIANCE = 10_000
+MOST_NUMBERS_IN_A_GENERATION = 10**9
+
+
+@dataclass(frozen=True, eq=False)
+class MarketData:
+    """All that is known of one market: its bars, and the outside series by name."""
+
+    bars: Bars
+    series: Mapping[str, Series]
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Data that ends with the training window. Later bars are not in it, so nothing can see them.
+
+    The bars before ``window`` only warm the features up.
+    """
+
+    schema: Schema
+    data: MarketData
+    window: range
+    record: DataRecord
+    costs: Costs
+
+    @property
+    def bars(self) -> Bars:
+        return self.data.bars
+
+    @cached_property
+    def features(self) -> Floats:
+        """(bars in the window, columns)."""
+        matrix = build_features(self.schema, self.bars, self.data.series, self.record.inactive)
+        return matrix[self.window.start :]
+
+    def release_features(self) -> None:
+        """Free the features' memory. They are built again when they are next wanted."""
+        vars(self).pop("features", None)
+
+
+def months_later(moment: datetime, months: int) -> datetime:
+    """The same day of the month, or that month's last."""
+    year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
+    last_day = calendar.monthrange(year, month + 1)[1]
+    return moment.replace(year=year, month=month + 1, day=min(moment.day, last_day))
+
+
+def bars_closed_by(bars: Bars, seconds: int) -> int:
+    """How many bars have closed at that moment."""
+    return bars.index_at(seconds - bars.timeframe.seconds + 1)
+
+
+def training_stop(recipe: Recipe, bars: Bars) -> int:
+    """The first held-out bar."""
+    if recipe.train_end is not None:
+        return bars_closed_by(bars, to_seconds(recipe.train_end) + DAY_SECONDS)
+    cut = months_later(to_datetime(bars.close_time[-1]), -recipe.holdout_months)
+    return max(bars_closed_by(bars, to_seconds(cut)), len(bars) - len(bars) // 4)
+
+
+def training_set(recipe: Recipe, schema: Schema, data: MarketData, stop: int) -> TrainingSet:
+    """What ``recipe`` learns from when bar ``stop`` is the first that it must not see."""
+    bars = data.bars[:stop]
+    warmup = start = warmup_bars(schema, bars.timeframe)
+    if recipe.train_start is not None:
+        start = max(start, bars.index_at(to_seconds(recipe.train_start)))
+    if recipe.train_years is not None and stop:
+        earliest = bars.close_time[-1] - recipe.train_years * YEAR_SECONDS
+        start = max(start, bars.index_at(int(earliest)))
+    horizon = bars.timeframe.bars_in(recipe.horizon_days)
+    # Phase 1 has no target for the last bars, nor for any before the volatility is known.
+    unlabelled = horizon + max(expression_warmup(BAR_VOLATILITY, bars.timeframe) - start, 0)
+    needed = max(FEWEST_TRAINING_BARS + unlabelled, FEWEST_BARS_IN_A_FOLD * recipe.folds)
+    if stop - start < needed:
+        raise InputError(
+            f"Too little history for {bars.market}: of its {len(data.bars):,} bars, "
+            f"{max(stop - start, 0):,} are left to train on after a warm-up of {warmup:,} and the "
+            f"held-out bars, and {needed:,} are needed. Import more, or widen the training dates."
+        )
+    _check_memory(recipe, len(schema.columns), stop - start)
+    return training_on(schema, data, range(start, stop), recipe.costs)
+
+
+def training_on(schema: Schema, data: MarketData, window: range, costs: Costs) -> TrainingSet:
+    """``data`` up to the end of ``window``, with its record."""
+    bars = data.bars[: window.stop]
+    inactive = tuple(inactive_columns(schema, bars, data.series))
+    if len(inactive) == len(schema.columns):
+        raise InputError(
+            f"No column of the {schema.name} schema has data for {bars.market}: import its series, "
+            "or use --schema price."
+        )
+    series = published_series(schema, inactive, data.series, int(bars.close_time[-1]))
+    record = DataRecord(
+        asset=bars.asset,
+        tf=str(bars.timeframe),
+        synthetic=is_synthetic(bars.asset),
+        first_bar=to_datetime(bars.time[0]),
+        train_start=to_datetime(bars.time[window.start]),
+        train_end=to_datetime(bars.close_time[-1]),
+        bars=len(bars),
+        digest=bars.digest(schema.ready_made),
+        series={name: series_record(values) for name, values in series.items()},
+        inactive=inactive,
+    )
+    return TrainingSet(schema, MarketData(bars, series), window, record, with_steps(costs, bars))
+
+
+def _check_memory(recipe: Recipe, columns: int, bars: int) -> None:
+    parameters = sum(
+        (inputs + 1) * units for inputs, units in pairwise((columns, *recipe.hidden, 1))
+    )
+    if recipe.covariance == "full" and parameters > MOST_PARAMETERS_WITH_FULL_COVARIANCE:
+        raise InputError(
+            f"A full covariance matrix serves up to {MOST_PARAMETERS_WITH_FULL_COVARIANCE:,} "
+            f"parameters, and this network has {parameters:,}: use --covariance diagonal."
+        )
+    if recipe.population * (bars + 10 * parameters) > MOST_NUMBERS_IN_A_GENERATION:
+        raise InputError(
+            f"A generation of {recipe.population:,} networks on {bars:,} bars would take over 4 GB: "
+            "lower --population, or shorten the window with --train-years."
+        )
+
+
+def published_series(
+    schema: Schema, inactive: tuple[int, ...], series: Mapping[str, Series], moment: int
+) -> dict[str, Series]:
+    """The series that the active columns need, as far as they had been published at ``moment``."""
+    return {
+        used.name: series[used.name].between(-(2**62), moment - used.lag_days * DAY_SECONDS)
+        for used in used_series(schema, inactive)
+    }
+
+
+def series_record(series: Series) -> SeriesRecord:
+    first, last = to_datetime(series.date[0]), to_datetime(series.date[-1])
+    return SeriesRecord(first=first, last=last, digest=series.digest())

@@ -1,0 +1,133 @@
+"""Judging one candidate: its evidence, its duels with the baseline and the control, the decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evopine.runs.trials import Trial
+from evopine.strategy.recipe import InputStructure
+from evopine.strategy.structure import CONTROLS
+from evopine.validation import gate, screen
+from evopine.validation.candidate import Candidate
+from evopine.validation.evidence import Evidence, PairedComparison, duel, gather_evidence
+from evopine.validation.levels import Levels
+from evopine.validation.screen import InSample
+from evopine.validation.trials import method_of, walk_key
+from evopine.validation.verdict import Check, Decision, decide
+
+
+@dataclass(frozen=True)
+class BaselineComparison:
+    """A baseline or a control. A ``fixed`` one is exempt from equal seeds, sweeps and training bars.
+
+    ``is_`` and ``candidate_is`` are the typical seeds on the training bars that the two share.
+    """
+
+    name: str
+    fixed: bool
+    is_: InSample | None
+    candidate_is: InSample | None
+    oos: PairedComparison | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """``oos`` is the walk-forward if ``walked``, and otherwise the held-out tail, if there is one."""
+
+    tag: str
+    asset: str
+    tf: str
+    synthetic: bool
+    structure: InputStructure
+    seeds: int
+    swept: bool
+    walked: bool
+    decision: Decision
+    reasons: tuple[str, ...]
+    checks: tuple[Check, ...]
+    is_: InSample
+    oos: Evidence | None
+    baseline: BaselineComparison | None
+    control: BaselineComparison | None
+
+
+def judge(
+    own: Candidate,
+    baseline: Candidate | None,
+    control: Candidate | None,
+    trials: Sequence[Trial],
+    levels: Levels,
+) -> Evaluation:
+    """Decide by the gate if ``own`` has a walk-forward, and otherwise by the screen."""
+    model, in_sample = own.model, own.in_sample(own)
+    assert in_sample is not None
+    evidence = None
+    if None in own.tracks:
+        own_key = walk_key(own.walk) if own.walk else None
+        evidence = gather_evidence(own.tracks[None], trials, levels, own_key=own_key)
+    incumbent, matched = (_rival(own, other, levels) for other in (baseline, control))
+    if own.walk and evidence:
+        checks = gate.first_promotion(evidence, levels)
+        if incumbent and baseline and method_of(baseline.model) != method_of(model):
+            checks += gate.replacing(incumbent.oos, incumbent.name, levels)
+        if matched and matched.oos:
+            checks += gate.against_control(matched.oos, matched.name, levels)
+        checks += gate.same_data(own.deployed.inputs.changed)
+        if not levels.trust_columns:
+            checks += gate.honest_columns(own.tracks[None].bars, model.inputs.ready_made)
+    else:
+        checks = _screen(own.name, in_sample, incumbent, matched, levels)
+    structure = model.recipe.input_structure
+    if structure in CONTROLS and matched is None:
+        text = (
+            f"It has no matched control: run `evopine {'walkforward' if own.walk else 'train'}` "
+            f"under a new tag with --input-structure {CONTROLS[structure]} and otherwise the same "
+            "options."
+        )
+        checks.append(Check("control", False, False, text))
+    decision, reasons = decide(checks)
+    return Evaluation(
+        tag=own.name,
+        asset=model.data.asset,
+        tf=model.data.tf,
+        synthetic=model.data.synthetic,
+        structure=structure,
+        seeds=len(own.seeds),
+        swept=model.swept,
+        walked=own.walk is not None,
+        decision=decision,
+        reasons=reasons,
+        checks=tuple(checks),
+        is_=in_sample,
+        oos=evidence,
+        baseline=incumbent,
+        control=matched,
+    )
+
+
+def _rival(own: Candidate, other: Candidate | None, levels: Levels) -> BaselineComparison | None:
+    if other is None:
+        return None
+    shared = duel(own.tracks, other.tracks, levels)
+    return BaselineComparison(
+        other.name, other.fixed, other.in_sample(own), own.in_sample(other), shared
+    )
+
+
+def _screen(
+    tag: str,
+    own: InSample,
+    baseline: BaselineComparison | None,
+    control: BaselineComparison | None,
+    levels: Levels,
+) -> list[Check]:
+    checks = []
+    if baseline and baseline.is_ and baseline.candidate_is:
+        checks += screen.against_baseline(baseline.candidate_is, baseline.is_)
+    checks += screen.on_its_own(own, baseline.is_ if baseline else None, levels)
+    if control and control.is_:
+        checks += screen.against_control(own, control.is_)
+    text = (
+        "In-sample figures and one held-out tail cannot promote a model: run "
+        f"`evopine walkforward --tag {tag}`."
+    )
+    return [*checks, Check("walk_forward", False, False, text)]

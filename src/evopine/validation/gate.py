@@ -1,0 +1,151 @@
+"""The promotion gate: what a walk-forward must show."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from evopine.features.leakage import find_leak
+from evopine.market.bars import Bars
+from evopine.market.span import Span
+from evopine.validation.evidence import Evidence, PairedComparison
+from evopine.validation.levels import Levels
+from evopine.validation.verdict import Check
+
+# Three calendar years can be a day short of three mean years, and a market may open on the 4th.
+_SLACK_YEARS = 0.015
+
+
+def first_promotion(evidence: Evidence, levels: Levels) -> list[Check]:
+    """What any model must show. A walk-forward that is too short can reject nothing."""
+    own, held, timing = evidence.strategy, evidence.buy_and_hold, evidence.timing
+    length = _long_enough("years", "The walk-forward covers", evidence.span, levels.gate_years)
+    trend_wins = evidence.against_trend.lower
+    skilled, outdone = timing.p <= levels.timing_p, trend_wins >= levels.probably
+    tried = f"all {timing.recipes} recipes" if timing.recipes > 1 else "the one recipe"
+    checks = [
+        length,
+        Check(
+            "trades",
+            own.qualified and own.trades >= levels.gate_trades,
+            False,
+            f"It made {own.trades} out-of-sample trades; {levels.gate_trades} are needed"
+            + ("." if own.qualified else ", and enough for a Calmar."),
+        ),
+        _above("sharpe", "Sharpe", own.sharpe, "the least that is asked", levels.gate_sharpe),
+        _above("sharpe_over_holding", "Sharpe", own.sharpe, "buy-and-hold's", held.sharpe),
+        *_higher_calmar("calmar_over_holding", own.calmar, "buy-and-hold's", held.calmar),
+        Check(
+            "drawdown_under_holding",
+            own.max_dd_pct < held.max_dd_pct,
+            True,
+            f"Its out-of-sample drawdown is {'' if own.max_dd_pct < held.max_dd_pct else 'not '}"
+            f"smaller than buy-and-hold's: {own.max_dd_pct:.1f}% against {held.max_dd_pct:.1f}%.",
+        ),
+        Check(
+            "trend_rule",
+            not outdone,
+            True,
+            f"The plain trend rule is {'' if outdone else 'not '}probably better: its Sharpe is "
+            f"higher in {trend_wins:.1%} of bootstraps, and the limit is {levels.probably:.0%}.",
+        ),
+        Check(
+            "timing",
+            skilled,
+            False,
+            f"Timing skill is {'' if skilled else 'not '}shown: p = {timing.p:.3f}, allowing for "
+            f"{tried} walked forward on this asset; at most {levels.timing_p:g} is asked.",
+        ),
+    ]
+    return checks if length.passed else _undecided(checks)
+
+
+def replacing(duel: PairedComparison | None, name: str, levels: Levels) -> list[Check]:
+    """What a model must also show to replace the different recipe ``name``."""
+    if duel is None:
+        text = f"It shares no bars with {name} that neither has seen: wait for newer data."
+        return [Check("shared_years", False, False, text)]
+    own, rival = duel.candidate, duel.rival
+    lead = f"The unseen bars that it shares with {name} cover"
+    length = _long_enough("shared_years", lead, duel.span, levels.shared_years)
+    safe = own.max_dd_pct <= rival.max_dd_pct * (1 + levels.drawdown_slack)
+    checks = [
+        length,
+        *_higher_calmar("calmar_over_incumbent", own.calmar, f"that of {name}", rival.calmar),
+        Check(
+            "drawdown_near_incumbent",
+            safe,
+            True,
+            f"Its out-of-sample drawdown is {'not ' if safe else ''}materially worse than that of "
+            f"{name}: {own.max_dd_pct:.1f}% against {rival.max_dd_pct:.1f}%.",
+        ),
+        probably_better("better_than_incumbent", duel, name, levels),
+    ]
+    if own.calmar is None or rival.calmar is None:
+        text = f"It or {name} has too few trades on their shared bars for a Calmar."
+        checks.append(Check("calmar_over_incumbent", False, False, text))
+    return checks if length.passed else _undecided(checks)
+
+
+def against_control(duel: PairedComparison, name: str, levels: Levels) -> list[Check]:
+    """What a sparse structure must also show. Here too, a short walk-forward can reject nothing."""
+    checks = [probably_better("better_than_control", duel, f"its matched control {name}", levels)]
+    return checks if _covers(duel.span, levels.gate_years) else _undecided(checks)
+
+
+def honest_columns(bars: Bars, ready_made: Iterable[str]) -> list[Check]:
+    """A column that was computed elsewhere can carry the future past any walk-forward."""
+    return [
+        Check(
+            "foresight",
+            False,
+            False,
+            f"Its ready-made column {name!r} {found}, so no bar may be unseen: run `evopine "
+            "features check` and mend the column, or pass --trust-columns.",
+        )
+        for name in ready_made
+        if name in bars.ready_made and (found := find_leak(bars.ready_made[name], bars.close))
+    ]
+
+
+def same_data(changed: Sequence[str]) -> list[Check]:
+    """A walk-forward's signals are stored, and keep whatever was wrong with data since corrected."""
+    text = (
+        f"Its walk-forward was made from data that has changed since ({', '.join(changed)}): walk "
+        "the recipe forward under a new tag."
+    )
+    return [Check("same_data", False, False, text)] if changed else []
+
+
+def probably_better(check: str, duel: PairedComparison, name: str, levels: Levels) -> Check:
+    """Falling short rejects only if the rival is the one with the higher Sharpe ratio."""
+    passed = duel.bootstrap.higher >= levels.probably
+    text = (
+        f"It is {'' if passed else 'not '}probably better than {name}: its Sharpe is higher in "
+        f"{duel.bootstrap.higher:.1%} of bootstraps, and {levels.probably:.0%} is asked."
+    )
+    return Check(check, passed, duel.candidate.sharpe <= duel.rival.sharpe, text)
+
+
+def _long_enough(name: str, lead: str, span: Span, years: float) -> Check:
+    text = f"{lead} {span.years:.2f} years ({span}); the gate asks for {years:g}."
+    return Check(name, _covers(span, years), False, text)
+
+
+def _covers(span: Span, years: float) -> bool:
+    return span.years >= years - _SLACK_YEARS
+
+
+def _above(name: str, what: str, own: float, whose: str, theirs: float) -> Check:
+    passed = own > theirs
+    text = (
+        f"Its out-of-sample {what} is {'' if passed else 'not '}above {whose}: "
+        f"{own:.2f} against {theirs:.2f}."
+    )
+    return Check(name, passed, True, text)
+
+
+def _higher_calmar(name: str, own: float | None, whose: str, theirs: float | None) -> list[Check]:
+    return [] if own is None or theirs is None else [_above(name, "Calmar", own, whose, theirs)]
+
+
+def _undecided(checks: list[Check]) -> list[Check]:
+    return [replace(check, rejects=False) for check in checks]

@@ -1,0 +1,133 @@
+import os
+import weakref
+from functools import partial
+
+import pytest
+
+from evopine.parallel import jobs
+from evopine.parallel.job import Job, Shared
+from evopine.parallel.jobs import Workers, run_jobs, usable_cores
+from tests.parallel import errands
+from tests.parallel.runs import is_alive, started, until
+
+LINGERING = """
+import sys, pathlib, polars
+from evopine.parallel.job import Job, Shared
+from evopine.parallel.jobs import Workers, run_jobs
+from tests.parallel.errands import linger
+
+jobs = [Job("", linger, Shared(pathlib.Path(sys.argv[1]))) for _ in range(5)]
+try:
+    run_jobs(jobs, count=5, steps=0, label="", workers=Workers(1, 2))
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+
+
+def run(works, value, workers, **options):
+    """The results by name, and the failures."""
+    results, shared = {}, Shared(value)
+
+    def keep(name, result):
+        results[name] = result
+        return ()
+
+    given = [Job(name, work, shared, 1, partial(keep, name)) for name, work in works.items()]
+    count = len(given)
+    return results, run_jobs(given, count=count, steps=count, label="", workers=workers, **options)
+
+
+@pytest.mark.parametrize(
+    ("workers", "count", "threads"),
+    [
+        (Workers(), 1, [8]),
+        (Workers(), 5, [4, 4]),
+        (Workers(), 12, [3, 3, 2]),
+        (Workers(), 100, [1] * 8),
+        (Workers(es_workers=1), 20, [1] * 5),
+        (Workers(es_workers=3), 100, [3, 3]),
+        (Workers(es_workers=16), 100, [16]),
+        (Workers(parallel_jobs=4), 2, [4, 4]),
+        (Workers(parallel_jobs=9), 100, [1] * 9),
+        (Workers(1, 1), 100, [1]),
+    ],
+)
+def test_eight_cores_are_split_into_processes_and_threads(monkeypatch, workers, count, threads):
+    monkeypatch.setattr(jobs, "usable_cores", lambda: 8)
+    assert workers.threads(count) == threads
+
+
+@pytest.mark.parametrize(("quota", "cores"), [("150000", 2), ("max", 8), ("6400000", 8)])
+def test_a_container_has_the_cores_of_its_quota(monkeypatch, tmp_path, quota, cores):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr(jobs, "_CPU_QUOTA", tmp_path / "cpu.max")
+    (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
+    assert usable_cores() == cores
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+def test_a_failed_job_stops_no_other(processes):
+    works = {f"by {by}": partial(errands.divide, by) for by in (3, 0, 2)}
+
+    results, (failure,) = run(works, 6, Workers(3, processes))
+
+    assert {name: it[:2] for name, it in results.items()} == {"by 3": (2, 3), "by 2": (3, 3)}
+    assert failure.startswith("by 0 (ZeroDivisionError")
+    assert (results["by 3"][2] == os.getpid()) == (processes == 1)
+
+
+def test_a_job_whose_process_dies_is_tried_once_more_and_takes_no_other_along(tmp_path):
+    works = {
+        "always": partial(errands.die, tmp_path / "no" / "folder"),
+        "once": partial(errands.die, tmp_path / "died"),
+        "never": partial(errands.die, tmp_path),
+    }
+
+    results, failures = run(works, 6, Workers(1, 2))
+
+    assert results == {"once": 6, "never": 6}
+    assert failures == ["always (its process died with status -9, perhaps for lack of memory)"]
+
+
+def test_libraries_in_a_worker_have_one_thread(monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    works = {"pools": errands.thread_pools, "other": partial(errands.divide, 1)}
+    assert run(works, 6, Workers(2, 2))[0]["pools"] == {1}
+
+
+def test_the_rehearsal_runs_once_and_here_before_any_job(tmp_path):
+    def rehearsal(job):
+        return Job("", partial(errands.note_process, "rehearsal"), job.shared)
+
+    works = dict.fromkeys("abc", partial(errands.note_process, "job"))
+    run(works, tmp_path / "notes", Workers(1, 2), rehearsal=rehearsal)
+
+    first, *others = (tmp_path / "notes").read_text().splitlines()
+    assert first == f"rehearsal {os.getpid()}"
+    assert [line.split()[0] for line in others] == ["job"] * 3
+
+
+@pytest.mark.parametrize(("processes", "most"), [(1, 1), (2, 4)])
+def test_of_many_jobs_few_are_in_memory_at_once(processes, most):
+    alive, counts, followed = weakref.WeakSet(), [], []
+
+    def job(number):
+        shared, work = Shared(number), partial(errands.divide, 1)
+        alive.add(shared)
+        counts.append(len(alive))
+        following = Job("", work, shared, 0, lambda result: followed.append(result[0]) or ())
+        return Job("", work, shared, 0, lambda _: [following])
+
+    run_jobs(map(job, range(100)), count=100, steps=0, label="", workers=Workers(1, processes))
+
+    assert sorted(followed) == list(range(100))
+    assert max(counts) <= most
+
+
+@pytest.mark.parametrize(("stop", "said"), [(2, "interrupted\n"), (9, "")], ids=["Ctrl-C", "kill"])
+def test_busy_workers_end_with_their_command(tmp_path, stop, said):
+    with started("-c", LINGERING, tmp_path) as command:
+        until(lambda: len(list(tmp_path.iterdir())) == 2)
+        os.killpg(command.pid, stop)
+        assert command.communicate(timeout=60) == (said, "")
+    until(lambda: not any(is_alive(int(path.name)) for path in tmp_path.iterdir()))

@@ -1,0 +1,64 @@
+import shutil
+
+import pytest
+
+from evopine.errors import InputError
+from evopine.runs.trials import Trial, keep_trials, record_trial, trials_on
+from evopine.workspace.layout import Workspace
+
+MARKET = "X_BTC_6H"
+
+
+@pytest.fixture
+def space(workspace):
+    return Workspace(workspace)
+
+
+def trial(tag, key, kind="walked", end=100):
+    steps = ((0, 1.0), (end, 0.0)) if kind == "walked" else ()
+    return Trial(key=key, kind=kind, tag=tag, count=1, steps=steps)
+
+
+def recorded(space, *trials, market=MARKET):
+    for each in trials:
+        record_trial(space, market, each)
+    return set(trials)
+
+
+def test_an_empty_workspace_has_tried_nothing(space):
+    assert trials_on(space, MARKET) == []
+
+
+def test_a_trial_lies_under_its_tag(space, snapshot):
+    tried = recorded(space, trial("a", "k"), trial("a", "k", "trained"), trial("a", "k", "swept"))
+    assert set(trials_on(space, MARKET)) == tried
+    assert all(path.is_relative_to(space.runs / "a") for path in snapshot(space.root))
+
+
+def test_a_repeat_counts_once_and_the_longest_is_kept(space):
+    recorded(space, trial("a", "k"), trial("b", "k", end=300), trial("c", "k", end=200))
+    assert trials_on(space, MARKET) == [trial("b", "k", end=300)]
+
+
+def test_walks_on_other_timeframes_count_and_other_assets_do_not(space):
+    recorded(space, trial("a", "daily"), trial("a", "daily", "trained"), market="X_BTC_1D")
+    recorded(space, trial("a", "perpetual"), market="X_BTC_PERP_6H")
+    recorded(space, trial("a", "ether"), market="X_ETH_6H")
+    assert trials_on(space, MARKET) == [trial("a", "daily")]
+
+
+def test_deleting_a_tag_and_using_its_name_again_forgets_nothing(space):
+    tried = set()
+    for key in ("first", "second"):
+        tried |= recorded(space, trial("a", key))
+        keep_trials(space, "a")
+        assert len(trials_on(space, MARKET)) == len(tried)
+        shutil.rmtree(space.tag("a"))
+    assert set(trials_on(space, MARKET)) == tried
+
+
+def test_a_damaged_record_is_named_and_never_skipped(space):
+    recorded(space, trial("a", "k"))
+    (space.tag("a") / MARKET / "trials" / "walked_k.json").write_text("{")
+    with pytest.raises(InputError, match=r"walked_k\.json is damaged"):
+        trials_on(space, MARKET)

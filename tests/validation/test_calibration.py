@@ -1,0 +1,45 @@
+"""A small seeded run of benchmarks/calibration.py."""
+
+from collections import Counter
+
+import numpy as np
+
+from benchmarks import calibration
+from evopine.backtest.signals import sized_inputs
+from evopine.backtest.terms import TradeOptions
+from evopine.market.synthetic import synthetic_market
+from evopine.validation.verdict import decide
+from tests.validation.made import CLASSIC
+
+
+def test_the_gate_seldom_passes_a_rule_on_markets_without_a_signal():
+    paths = [calibration.null_path(seed) for seed in range(30)]
+    for tried in ("plain", "scaled"):
+        passes = Counter(name for path in paths for name in getattr(path, tried))
+        assert 0 < passes.total() <= 0.05 * 300
+    # At a true rate of 5%, more than 3 of 30 has a chance of 6%.
+    corrected = sum(bool(path.among_ten) for path in paths)
+    assert corrected <= 3 < sum(bool(path.plain) for path in paths)
+
+
+def test_the_gate_mostly_passes_a_rule_that_gains_enough_sharpe():
+    gains, failures = zip(*(calibration.power_path(path, 2.2) for path in range(20)), strict=True)
+    assert 0.6 < np.mean(gains) < 1.0
+    # At a true rate of 80%, fewer than 13 of 20 has a chance of 3%.
+    assert sum(not failed for failed in failures) >= 13
+
+
+def test_the_shortcut_gives_the_gates_answer():
+    bars = synthetic_market(5, years=calibration.RULE_YEARS, signal=3).bars
+    tape, scores = sized_inputs(bars, TradeOptions()), calibration.rule_scores(bars, 5)
+    tracks = [calibration.track_of(bars, tape, each) for each in scores.values()]
+    answers = [decide(calibration.gate_checks(track))[0] == "promote" for track in tracks]
+    assert [calibration.passes(track) for track in tracks] == answers
+    assert set(answers) == {True, False}
+
+
+def test_real_training_is_not_promoted_on_a_market_without_a_signal():
+    options = {name: CLASSIC[name] for name in ("recipe", "seeds", "epochs", "generations")}
+    candidate = calibration.trained_market(0, 0.0, options)
+    assert candidate.walked and str(candidate.oos.span) == "2020-01-01 to 2025-01-01"
+    assert candidate.decision != "promote"
