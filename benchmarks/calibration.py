@@ -20,8 +20,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from scipy.signal import lfilter
 
-from evopine.api.compare import compare
-from evopine.api.walkforward import walkforward
+from evopine.api.validation import compare, walkforward
 from evopine.arrays import Floats
 from evopine.backtest.account import with_steps
 from evopine.backtest.broker import BrokerInputs
@@ -32,12 +31,12 @@ from evopine.market.bars import Bars
 from evopine.market.store import Store
 from evopine.market.synthetic import synthetic_market
 from evopine.market.timeframe import DAY_SECONDS, to_seconds
-from evopine.runs.trials import Trial
 from evopine.validation.evaluation import Evaluation
 from evopine.validation.evidence import gather_evidence
 from evopine.validation.gate import first_promotion
 from evopine.validation.levels import Levels
 from evopine.validation.timing import steps_of, timing_test
+from evopine.validation.trials import Trial
 from evopine.validation.verdict import Check, decide
 from evopine.workspace.layout import Workspace
 

@@ -19,13 +19,14 @@ import numpy as np
 import peers
 from threadpoolctl import threadpool_limits
 
-from evopine.api.sources import load_market
 from evopine.arrays import Floats
 from evopine.features.matrix import warmup_bars
 from evopine.features.schema import load_schema
+from evopine.market.market import Market
 from evopine.market.synthetic import synthetic_market
 from evopine.parallel.jobs import usable_cores
 from evopine.parallel.threads import ThreadPool
+from evopine.runs.loading import load_market
 from evopine.strategy.network import Shape, forward
 from evopine.strategy.provenance import Phase2Record
 from evopine.strategy.recipe import Recipe
@@ -123,7 +124,7 @@ def time_sweep(training: TrainingSet, pool: ThreadPool) -> None:
     model = fit_seed(training, CLASSIC, 0, pool.size, lambda _: None)
     grid = sweep_model(model, training, pool)[1]
     ours = min(seconds(partial(sweep_model, model, training, pool)) for _ in range(3))
-    bars, scores = training.bars[training.window.start :], model.scores(training.features)
+    bars, scores = training.bars[training.window.start :], model.score(training.features)
     centre, band = (axis.ravel() for axis in np.meshgrid(grid.centres, grid.bands))
     delayed = np.roll(scores, 1)[:, None]
     entries, exits = delayed > centre + band, delayed < centre - band
@@ -191,7 +192,7 @@ def main(arguments: list[str] | None = None) -> dict[str, float]:
 
     schema = load_schema("default")
     if options.workspace:
-        data = load_market(Workspace.at(options.workspace), options.asset, "6H", schema)
+        data = load_market(Workspace.at(options.workspace), Market.of(options.asset, "6H"), schema)
     else:
         made = synthetic_market(years=options.bars / 1461 + 1)
         data = MarketData(made.bars, {series.name: series for series in made.series})

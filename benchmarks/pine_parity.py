@@ -13,11 +13,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from evopine.api.pine_verify import verify_pine
-from evopine.api.sources import Scorer, load_market
 from evopine.api.training import train
 from evopine.cli.app import main
 from evopine.features.matrix import build_features
+from evopine.market.market import Market
 from evopine.pine.reference import reference_scores
+from evopine.runs.loading import Loader, load_market
+from evopine.runs.run import Run
 from evopine.runs.tag import Tag
 from evopine.workspace.layout import Workspace
 
@@ -55,8 +57,8 @@ def parity(space: Workspace, tag: str, bars: int | None = None) -> None:
 
 def wrong_feeds(space: Workspace) -> None:
     """The mean difference on the reference bars that each change of feed makes."""
-    model = Tag(space, "ensemble").model("_".join(BTC), None)
-    scored = Scorer(space)(model)
+    model = Run(Tag(space, "ensemble"), Market("_".join(BTC))).ensemble()
+    scored = Loader(space)(model)
     bars, series = scored.inputs.bars, scored.inputs.data.series
     reference = reference_scores(scored)
 
@@ -64,7 +66,7 @@ def wrong_feeds(space: Workspace) -> None:
         return {name: replace(it, date=it.date + days * 86_400) for name, it in series.items()}
 
     def bars_of(asset: str):
-        other = load_market(space, asset, BTC[1], model.inputs).bars
+        other = load_market(space, Market.of(asset, BTC[1]), model.inputs).bars
         return other[other.index_at(bars.time[0]) :]
 
     feeds = {
@@ -77,7 +79,7 @@ def wrong_feeds(space: Workspace) -> None:
     }
     print(f"tolerance {reference.tolerance}")
     for name, (other, others) in feeds.items():
-        scores = model.scores(build_features(model.inputs, other, others))
+        scores = model.score(build_features(model.inputs, other, others))
         rows = np.searchsorted(other.time * 1000, reference.times_ms)
         gap = np.abs(scores[rows] - reference.scores).mean()
         print(f"{name}: {gap:.4f}, {gap / reference.tolerance:.1f} times the tolerance", flush=True)

@@ -17,8 +17,7 @@ from statistics import median, stdev
 import numpy as np
 
 from evopine.api.data import import_data, load_bars
-from evopine.api.sources import load_market
-from evopine.api.walkforward import walkforward
+from evopine.api.validation import walkforward
 from evopine.backtest.account import scaled_costs
 from evopine.backtest.run import Backtest
 from evopine.backtest.signals import score_signals, sized_inputs
@@ -27,11 +26,12 @@ from evopine.features.matrix import build_features
 from evopine.features.schema import load_schema
 from evopine.market.timeframe import to_datetime, to_seconds
 from evopine.report.research_tables import interval_text
+from evopine.runs.loading import load_market
 from evopine.strategy.recipe import Recipe
-from evopine.training.targets import trend
+from evopine.training.targets import bar_volatility, trend
 from evopine.validation.bootstrap import draw_blocks, mean_interval, percentile_interval, resampled
+from evopine.validation.walk_record import taking_over
 from evopine.validation.walk_result import WalkResult
-from evopine.validation.walkforward import taking_over
 from evopine.workspace.layout import Workspace
 
 CHOSEN_ON = ("COINBASE_BTCUSD", "BINANCE_ETHUSDT", "BINANCE_BNBUSDT")
@@ -54,10 +54,12 @@ class Market:
 
 def prior_alone(walk: WalkResult, workspace: Workspace) -> Backtest:
     """The prior as the score, with the default recipe's thresholds and sizing."""
-    track, recipe = walk.track, RECIPES["default"]
+    track, recipe = walk.simulation, RECIPES["default"]
     bars, schema = track.bars, load_schema(recipe.schema_name)
-    features = build_features(schema, bars, load_market(workspace, bars.asset, "6H", schema).series)
-    prior = np.tanh(trend(bars) + features @ schema.leans)
+    features = build_features(
+        schema, bars, load_market(workspace, Market.of(bars.asset, "6H"), schema).series
+    )
+    prior = np.tanh(trend(bars, bar_volatility(bars)) + features @ schema.leans)
     signals = np.zeros(len(bars), dtype=np.uint8)
     for window in walk.windows:
         moments = (window.trained.start, window.tested.start, window.tested.end)
@@ -78,13 +80,13 @@ def run_market(asset: str, workspace: Workspace) -> Market:
         ).results[0]
         for name, recipe in RECIPES.items()
     }
-    track = walks["default"].track
+    track = walks["default"].simulation
     dearer = track.at_costs(scaled_costs(track.costs, 2))
     curves = {
         "Default": track.backtest,
-        "Phase 1 alone": walks["phase1"].track.backtest,
+        "Phase 1 alone": walks["phase1"].simulation.backtest,
         "The prior alone": prior_alone(walks["default"], workspace),
-        "Classic": walks["classic"].track.backtest,
+        "Classic": walks["classic"].simulation.backtest,
         "Trend rule": track.benchmarks.trend,
         "Buy and hold": track.benchmarks.buy_and_hold,
         "Default, twice the costs": dearer.backtest,

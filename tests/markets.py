@@ -6,13 +6,15 @@ from functools import cache
 import numpy as np
 
 from evopine.market.bars import Bars
+from evopine.market.market import Market
 from evopine.market.store import Store
 from evopine.market.synthetic import SYNTHETIC_ASSET, synthetic_market
 from evopine.market.timeframe import Timeframe
+from evopine.runs.run import Run
 from evopine.workspace.layout import Workspace
 
 ASSET, TF = SYNTHETIC_ASSET, "6H"
-MARKET = f"{ASSET}_{TF}"
+MARKET = Market.of(ASSET, TF)
 
 QUICK_OPTIONS = {"seeds": 1, "epochs": 2, "generations": 3, "population": 8}
 """For the API: ``train(ASSET, TF, tag="a", workspace=..., **QUICK_OPTIONS)``."""
@@ -38,6 +40,12 @@ def stored(root, bars=None, series=None):
     bars = market.bars if bars is None else bars
     Store(Workspace(root)).add([bars], market.series if series is None else series, replace=True)
     return root
+
+
+def saved_model(tag, market, seed=None, *, swept=False):
+    """A seed's model, or without one the ensemble."""
+    run = Run(tag, Market(market), swept)
+    return run.load(run.files.seeds.get(seed, run.files.combined))
 
 
 def bars_of(rows, tf="1D", start=NEW_YEAR_2024):

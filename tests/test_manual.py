@@ -12,9 +12,9 @@ import typer
 import evopine
 from evopine.api import signal
 from evopine.api.defaults import read_defaults
-from evopine.api.experiment_file import read_design
 from evopine.cli.app import app, main
 from evopine.features.schema import load_schema
+from evopine.runs.experiment_file import read_design
 from evopine.strategy.recipe import Recipe
 from tests.manual.pages import (
     PAGES,

@@ -1,4 +1,4 @@
-"""Result objects as the plain values that JSON holds."""
+"""What all results share: their JSON, and their view in a notebook."""
 
 import json
 import math
@@ -7,8 +7,24 @@ from dataclasses import fields, is_dataclass
 from datetime import date
 from typing import Any
 
-BULKY = {"json": False}
-"""Metadata for a dataclass field, such as an equity curve, that is left out of JSON."""
+import evopine
+
+
+class Result:
+    """What a public function returns."""
+
+    def _repr_html_(self) -> str:
+        # By its public name, which loads the views only when a notebook asks for one.
+        return evopine.to_html(self)
+
+
+def shown_as(*attributes: str) -> Mapping[str, tuple[str, ...]]:
+    """Metadata for a dataclass field that JSON shows as these attributes of its owner instead."""
+    return {"json": attributes}
+
+
+BULKY = shown_as()
+"""Metadata for a field, such as an equity curve, that is left out of JSON."""
 
 
 def plain(value: Any) -> Any:
@@ -20,7 +36,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat().replace("+00:00", "Z")
     if is_dataclass(value):
-        shown = [field.name for field in fields(value) if field.metadata.get("json", True)]
+        shown = (name for each in fields(value) for name in each.metadata.get("json", [each.name]))
         return {name.rstrip("_"): plain(getattr(value, name)) for name in shown}
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
@@ -34,5 +50,17 @@ def plain(value: Any) -> Any:
 
 
 def to_json(value: Any) -> str:
-    """``value`` as indented, strictly valid JSON."""
+    """Write a result as the ``--json`` option of its command does.
+
+    Args:
+        value: A result of any public function, or a part of one.
+
+    Returns:
+        Indented JSON. Times are ISO 8601 in UTC, and a number that is not finite is ``null``.
+
+    Example:
+        >>> import evopine, json
+        >>> json.loads(evopine.to_json(evopine.Levels()))["timing_p"]
+        0.05
+    """
     return json.dumps(plain(value), indent=2, allow_nan=False)

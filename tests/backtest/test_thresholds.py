@@ -7,7 +7,7 @@ from pytest import approx
 
 from evopine.backtest.account import open_account
 from evopine.backtest.folds import Folds, trade_folds
-from evopine.backtest.plateau import ThresholdGrid, best_plateau, plateau_heights
+from evopine.backtest.plateau import ThresholdGrid, highest, plateau_heights
 from evopine.backtest.run import run_backtest
 from evopine.backtest.signals import score_signals, sized_inputs
 from evopine.backtest.terms import Costs, Thresholds, TradeOptions
@@ -68,7 +68,7 @@ def test_the_search_sees_each_fold_as_a_report_does(options):
 def test_a_plateau_beats_a_higher_spike():
     values = np.zeros((9, 9))
     values[1, 1], values[5:8, 4:7] = 100, 1
-    assert best_plateau(values, axes=2) == (6, 5)
+    assert highest(plateau_heights(values, axes=2)) == (6, 5)
 
 
 def test_a_height_is_the_blocks_mean_without_its_best_and_at_most_the_cell():
@@ -76,13 +76,15 @@ def test_a_height_is_the_blocks_mean_without_its_best_and_at_most_the_cell():
 
 
 def test_leading_axes_are_not_neighbours():
-    assert best_plateau(np.array([[0.0, 0, 0], [2, 2, 2], [0, 9, 0]]), axes=1) == (1, 0)
+    assert highest(plateau_heights(np.array([[0.0, 0, 0], [2, 2, 2], [0, 9, 0]]), axes=1)) == (1, 0)
 
 
 @pytest.mark.parametrize("failed", [np.nan, -np.inf])
 def test_a_failed_cell_is_never_chosen_and_is_no_support(failed):
-    assert best_plateau(np.array([failed, failed, failed, 9, failed, 1, 1, 1]), axes=1) == (6,)
-    assert best_plateau(np.array([failed, 9, failed]), axes=1) == (1,)
+    assert highest(
+        plateau_heights(np.array([failed, failed, failed, 9, failed, 1, 1, 1]), axes=1)
+    ) == (6,)
+    assert highest(plateau_heights(np.array([failed, 9, failed]), axes=1)) == (1,)
 
 
 @pytest.mark.parametrize("shorts", [False, True])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from evopine.api.experiment_file import read_design
+from evopine.runs.experiment_file import read_design
 from tests.markets import ASSET, MARKET, TRAIN, refusal, small_market, stored
 
 ROOT = Path(__file__).parents[2]

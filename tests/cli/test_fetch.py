@@ -8,10 +8,11 @@ from threading import Barrier, Event
 import pytest
 
 from evopine.api.data import load_bars
-from evopine.api.fetch import fetch_data, fetch_if_missing, refresh
+from evopine.api.fetch import fetch_data
 from evopine.features.schema import load_schema
-from evopine.market.timeframe import Timeframe
-from evopine.strategy.file import load_model
+from evopine.market.market import Market
+from evopine.market.providers.fetch import fetch_if_missing, fetch_newer
+from evopine.runs.files import load_model
 from evopine.workspace.layout import Workspace
 from tests.market.providers import servers
 from tests.market.providers.servers import DAY, HOUR, Reply, at, candle
@@ -209,16 +210,21 @@ def test_a_stored_market_needs_no_client(cli, providers, workspace, monkeypatch)
     for name in ("ccxt", "httpx"):
         monkeypatch.setitem(sys.modules, name, None)
     space, schema = Workspace(workspace), load_schema("default")
-    assert fetch_if_missing(space, BTC, Timeframe.parse("12H"), schema) is None
+    assert fetch_if_missing(space, Market.of(BTC, "12H"), schema.series) is None
     with pytest.raises(ImportError):
-        fetch_if_missing(space, BTC, Timeframe.parse("1H"), schema)
+        fetch_if_missing(space, Market.of(BTC, "1H"), schema.series)
 
 
 def test_refresh_continues_the_bars_that_a_model_reads(cli, providers, workspace):
     cli(*RECENT)
     providers.clock.time += DAY
     providers.fred.go_down()
-    result = refresh(Workspace(workspace), BTC, Timeframe.parse("1D"), load_schema("default"))
+    result = fetch_newer(
+        Workspace(workspace),
+        Market.of(BTC, "1D"),
+        load_schema("default").series,
+        has_ready_made=False,
+    )
     assert [(change.name, change.added) for change in result.bars] == [(f"{BTC}_6H", 4)]
     assert load_bars(BTC, "1D", workspace=workspace).time[-1] == at("2025-01-01")
     assert {failure.name for failure in result.failures} == FRED

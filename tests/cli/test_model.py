@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from evopine.api.backtesting import backtest_signals
-from evopine.strategy.file import load_model
+from evopine.runs.files import load_model
 from tests.markets import ASSET, TF, TRAIN, refusal, small_market, stored
 
 MINE = "SYNTHETIC_MINE"

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from evopine.api.sources import load_market
 from evopine.cli.app import main
 from evopine.features.matrix import build_features, evaluate
 from evopine.features.schema import load_schema
+from evopine.market.market import Market
+from evopine.runs.loading import load_market
 from evopine.workspace.layout import Workspace
 from tests.features.test_commands import export
 from tests.markets import QUICK, refusal
@@ -28,7 +29,7 @@ def prepared(real_store, tmp_path_factory):
     """A folder with an export of 55 columns and a score, its schema, a baseline and a workspace."""
     folder = tmp_path_factory.mktemp("own")
     shutil.copytree(real_store, folder / "workspace")
-    market = load_market(Workspace(folder / "workspace"), PLAIN, "6H", DEFAULT)
+    market = load_market(Workspace(folder / "workspace"), Market.of(PLAIN, "6H"), DEFAULT)
     values = build_features(DEFAULT, market.bars, market.series)[-7000:]
     bars = market.bars[-7000:]
     for place, expression in UNBOUNDED.items():
@@ -162,7 +163,7 @@ def test_export_names_the_columns_that_lack_pine(own, cli, tmp_path):
 
 
 def test_a_file_without_volume_trains_with_those_columns_inactive(real_store, cli, tmp_path):
-    bars = load_market(Workspace(real_store), PLAIN, "6H", DEFAULT).bars[-2500:]
+    bars = load_market(Workspace(real_store), Market.of(PLAIN, "6H"), DEFAULT).bars[-2500:]
     done(cli("data", "import", export(tmp_path / "INDEX_BTCUSD, 360.csv", bars, [])))
     done(cli(*TRAIN, "--assets", "INDEX_BTCUSD", "--schema", "price", "--tag", "a"))
     [note] = (

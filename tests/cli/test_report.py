@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from evopine.api.reproduction import schema_toml
 from evopine.cli.app import main
 from evopine.features.schema import load_schema
+from evopine.report.reproduction import schema_toml
 from evopine.strategy import recipe
 from tests.live.live_market import walked
 from tests.markets import (

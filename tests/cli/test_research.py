@@ -108,5 +108,5 @@ def test_a_damaged_walk_forward_file_is_named(cli, workspace, damage):
 
 def test_another_recipe_is_told_in_words_that_can_be_typed(cli):
     cli(*TRAIN, "--tag", "a", "--daily-vol-target-pct", "none")
-    line = refusal(cli(*TRAIN, "--tag", "a", "--hidden", 8, 4))
+    line = refusal(cli(*TRAIN, "--tag", "a", "--hidden", 8, 4, "--daily-vol-target-pct", 2.5))
     assert "(--daily-vol-target-pct none, not 2.5; --hidden 16 8, not 8 4)" in line

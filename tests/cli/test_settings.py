@@ -6,7 +6,7 @@ import pytest
 
 import evopine
 from evopine.api.defaults import workers_for
-from evopine.api.experiment_file import read_design
+from evopine.runs.experiment_file import read_design
 from evopine.runs.tag import Tag
 from evopine.workspace.layout import Workspace
 from tests.markets import ASSET, TF, TRAIN, refusal
@@ -20,7 +20,7 @@ def settings(tmp_path, monkeypatch):
 
 
 def pin(workspace, tag):
-    return Tag(Workspace(workspace), tag).pin()
+    return Tag(Workspace(workspace), tag).manifest()
 
 
 def test_flags_win_and_a_named_recipe_ignores_the_file(cli, settings, synthetic_workspace):

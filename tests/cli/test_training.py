@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from evopine.features.schema import schema_path
-from evopine.runs import jobs as cohort
+from evopine.runs import jobs
 from tests.markets import (
     ASSET,
     MARKET,
@@ -108,7 +108,7 @@ def test_the_same_command_again_writes_nothing_new(cli, workspace, snapshot):
 
 
 def test_a_failed_seed_loses_no_other_and_the_same_command_finishes_it(cli, monkeypatch):
-    command, fit_seed = [*TRAIN, "--seeds", 3, "--json", "--tag"], cohort.fit_seed
+    command, fit_seed = [*TRAIN, "--seeds", 3, "--json", "--tag"], jobs.fit_seed
 
     def failing(training, recipe, seed, *rest):
         if seed == 9191:
@@ -116,7 +116,7 @@ def test_a_failed_seed_loses_no_other_and_the_same_command_finishes_it(cli, monk
         return fit_seed(training, recipe, seed, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(cohort, "fit_seed", failing)
+        patch.setattr(jobs, "fit_seed", failing)
         failed = cli(*command, "a")
     assert failed.status == 1
     assert "seed 9191 (MemoryError: no room)" in failed.json["error"]

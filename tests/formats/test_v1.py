@@ -11,10 +11,10 @@ import pytest
 
 from evopine.live.live_files import Parameters
 from evopine.live.records import Index
+from evopine.runs.files import load_model
 from evopine.runs.tag import TagManifest
-from evopine.runs.trials import Trial
-from evopine.strategy.file import load_model
 from evopine.validation.sweep import SweepGrid
+from evopine.validation.trials import Trial
 from evopine.validation.walk_record import WalkRecord
 from evopine.workspace.documents import read_document
 

@@ -5,13 +5,14 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from evopine.api.promote import promote
-from evopine.api.walkforward import walkforward
+from evopine.api.live import promote
+from evopine.api.validation import walkforward
+from evopine.market.market import Market
 from evopine.market.synthetic import SYNTHETIC_ASSET, synthetic_market
 from tests.markets import stored
 
 ASSET, TF = SYNTHETIC_ASSET, "1D"
-MARKET = f"{ASSET}_{TF}"
+MARKET = Market(f"{ASSET}_{TF}")
 HELD_BACK = 31
 """December 2024 is not stored at first."""
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from evopine.api.live import retire, rollback
-from evopine.api.promote import promote
+from evopine.api.live import promote, retire, rollback
 from evopine.live.changes import Winner, put_live
 from evopine.live.live_set import changing, read_live
 from evopine.workspace.csv_text import csv_text

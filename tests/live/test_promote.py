@@ -6,16 +6,15 @@ from dataclasses import replace
 
 import pytest
 
-from evopine.api import refit
-from evopine.api.compare import compare
-from evopine.api.sources import find_baselines
 from evopine.api.training import train
-from evopine.api.walkforward import walkforward
+from evopine.api.validation import compare, walkforward
 from evopine.errors import RefusedError
-from evopine.live.grounds import loosened
+from evopine.live import refit
+from evopine.live.incumbent import find_baselines
 from evopine.market.synthetic import synthetic_market
+from evopine.runs.files import load_model
+from evopine.runs.loading import Loader
 from evopine.runs.tag import Tag
-from evopine.strategy.file import load_model
 from evopine.strategy.recipe import Recipe
 from evopine.validation.levels import Levels
 from evopine.workspace.layout import Workspace
@@ -116,7 +115,7 @@ def test_the_incumbent_is_tested_only_after_each_training(cli, workspace):
     live = load_model(promoted(workspace) / "model.json")
     assert cli("replay", "--tag", "weak", "--json").json["baselines"][0]["oos"] is None
     add_december(workspace)
-    windows = find_baselines(Workspace(workspace), None, [MARKET])[MARKET].walk.windows
+    windows = find_baselines(Loader(Workspace(workspace)), None, [MARKET])[MARKET].walk.windows
     assert all(window.trained.end == window.tested.start for window in windows)
     own = [
         each.tested.bars for each in windows if each.ensemble.weights_sha256 == live.weights_sha256
@@ -169,7 +168,7 @@ def test_a_commission_is_stated_by_a_recipe_or_to_an_existing_tag(workspace, lat
     fast = {"seeds": 1, "epochs": 1, "generations": 0}
 
     def stated(tag):
-        return Tag(Workspace(workspace), tag).pin().commission_stated
+        return Tag(Workspace(workspace), tag).manifest().commission_stated
 
     for tag in ("silent", "by_option", "by_recipe") if later else ():
         train(ASSET, TF, tag=tag, workspace=workspace, **fast)
@@ -211,7 +210,7 @@ def test_loosened_levels_are_recorded_and_stricter_ones_apply(cli, workspace):
     assert cli("promote", "--tag", "good", "--gate-years", 6).status == 1
     assert cli("promote", "--tag", "good", "--gate-years", 1, "--gate-trades", 31).status == 0
     assert rows_of(workspace)[0]["loosened"] == "gate-years 1 (default 3)"
-    assert loosened(Levels(timing_p=0.01, drawdown_slack=0.5, probably=0.99)) == (
+    assert Levels(timing_p=0.01, drawdown_slack=0.5, probably=0.99).loosened == (
         "probably 0.99 (default 0.8)",
         "drawdown-slack 0.5 (default 0.1)",
     )

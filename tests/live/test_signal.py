@@ -5,14 +5,13 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from evopine.api import fetch
-from evopine.api.live import known_by
-from evopine.api.sources import Scorer
+from evopine.api import signal
 from evopine.backtest.terms import Thresholds, TradeOptions
 from evopine.live.freshness import missing_bars
-from evopine.live.position import Position, handover, order_between, stance_of
+from evopine.live.position import Position, handover_order, order_between, position_of
 from evopine.market.timeframe import to_seconds
-from evopine.strategy.file import load_model
+from evopine.runs.files import load_model
+from evopine.runs.loading import Loader, load_market
 from evopine.strategy.strategy import Strategy, inputs_for
 from evopine.workspace.layout import Workspace
 from tests.live.live_market import add_december, market, promoted
@@ -27,13 +26,13 @@ def test_the_stance_is_what_the_broker_goes_on_to_do(workspace):
     # Near zero, so that some positions reverse without a flat bar between.
     thresholds = Thresholds(entry=model.thresholds.entry / 10, exit=0)
     model = model.model_copy(update={"trading": trading, "thresholds": thresholds})
-    scored = Scorer(Workspace(workspace))(model)
+    scored = Loader(Workspace(workspace))(model)
     inputs, tick = scored.inputs, model.costs.tick
     trades = scored.backtest(inputs.trained).trades
     seen = set()
     for coming in range(len(inputs.bars) - 300, len(inputs.bars) - 1):
         data = replace(inputs.data, bars=inputs.bars[:coming])
-        stance = stance_of(
+        stance = position_of(
             Strategy(model, replace(inputs, data=data, features=inputs.features[:coming]))
         )
         opens = datetime.fromtimestamp(inputs.bars.time[coming], UTC)
@@ -81,17 +80,17 @@ def test_the_stance_is_what_the_broker_goes_on_to_do(workspace):
     ],
 )
 def test_the_order_when_one_model_takes_over_from_another(old, new, order):
-    assert handover(old, new) == order
+    assert handover_order(old, new) == order
 
 
 def test_an_order_has_the_size_that_the_last_30_days_allow(workspace):
     model = load_model(promoted(workspace) / "model.json")
     model = model.model_copy(update={"trading": TradeOptions(daily_vol_target_pct=0.5)})
-    scored = Scorer(Workspace(workspace))(model)
+    scored = Loader(Workspace(workspace))(model)
     inputs = scored.inputs
     coming = inputs.bars.index_at(to_seconds(scored.backtest(inputs.trained).trades[-1].entry_time))
     data = replace(inputs.data, bars=inputs.bars[:coming])
-    stance = stance_of(
+    stance = position_of(
         Strategy(model, replace(inputs, data=data, features=inputs.features[:coming]))
     )
     daily_pct = 100 * np.diff(np.log(data.bars.close[-31:])).std()
@@ -108,8 +107,10 @@ def test_as_of_reads_no_later_bar(cli, workspace):
     assert cli("signal", "--as-of", "2024-12-16T01:59:59+02:00", "--json").json == then
     (signal,) = then["signals"]
     assert (signal["bar_close"], signal["in_sample"]) == ("2024-12-15T00:00:00Z", False)
-    features = inputs_for(model, known_by(Workspace(workspace), model, 2**40)).features
-    assert signal["score"] == pytest.approx(model.scores(features)[-18], abs=1e-12)
+    features = inputs_for(
+        model, load_market(Workspace(workspace), model.market, model.inputs)
+    ).features
+    assert signal["score"] == pytest.approx(model.score(features)[-18], abs=1e-12)
     text = cli("signal", "--as-of", "2024-11-01").out
     assert "in-sample" in text
     assert "(synthetic data)" in text
@@ -141,7 +142,7 @@ def test_a_stale_series_is_refused(cli, workspace, tmp_path):
 
 def test_fetch_comes_before_the_check(cli, workspace, monkeypatch):
     promoted(workspace)
-    monkeypatch.setattr(fetch, "refresh", lambda *_: add_december(workspace))
+    monkeypatch.setattr(signal, "fetch_newer", lambda *_, **__: add_december(workspace))
     assert cli("signal", "--as-of", "2025-01-01", "--fetch").status == 0
 
 

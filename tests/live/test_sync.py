@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from evopine.strategy.file import load_model
+from evopine.runs.files import load_model
 from tests.live.live_market import live_tags, promoted
 
 

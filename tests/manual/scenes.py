@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 import evopine
-from evopine.api.sources import Scorer
 from evopine.features.matrix import evaluate
+from evopine.runs.loading import Loader
 from evopine.workspace.layout import Workspace
 from tests.manual.pages import ROOT
 from tests.markets import stored
@@ -84,7 +84,7 @@ def pine_check():
 
 def reconcile():
     evopine.fetch_data(ASSET, TF, since="2022-01-01")
-    scored = Scorer(Workspace.at())(evopine.load_model(trained()))
+    scored = Loader(Workspace.at())(evopine.load_model(trained()))
     write_chart(Path("chart.csv"), chart_columns(scored))
     write_trades(Path("trades.csv"), trades_of(scored))
 

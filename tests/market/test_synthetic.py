@@ -4,8 +4,8 @@ import pytest
 from evopine.errors import InputError
 from evopine.features.matrix import inactive_columns
 from evopine.features.schema import load_schema
-from evopine.market.bars import is_synthetic
 from evopine.market.catalog import CATALOG
+from evopine.market.market import is_synthetic
 from evopine.market.quality import check_bars
 from evopine.market.synthetic import synthetic_market
 from tests.markets import small_market

@@ -17,7 +17,7 @@ from evopine.api.training import train
 from evopine.errors import EvopineError
 from evopine.parallel import cluster
 from evopine.progress import Listener, listening
-from evopine.runs import jobs as cohort
+from evopine.runs import jobs
 from tests.markets import ASSET, QUICK_OPTIONS, TF, refusal
 from tests.parallel.runs import (
     INTERRUPTED,
@@ -116,8 +116,8 @@ def test_a_worker_is_killed_mid_run_and_the_weights_are_those_of_a_local_run(
         return future
 
     monkeypatch.setattr(cluster.Cluster, "start", start_and_kill)
-    monkeypatch.setattr(cohort, "fit_seed", None)
-    monkeypatch.setattr(cohort, "join_seeds", None)
+    monkeypatch.setattr(jobs, "fit_seed", None)
+    monkeypatch.setattr(jobs, "join_seeds", None)
     outcome = cli(*RUN, "--tag", "a", "--sweep", "--scheduler", address)
 
     assert outcome.status == 0, outcome.err

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from evopine.runs import jobs as cohort
+from evopine.runs import jobs
 from evopine.strategy import window
 from evopine.workspace.atomic import locked, replacing
 from tests.markets import MARKET
@@ -108,14 +108,14 @@ def press_unheard():
 
 @pytest.mark.parametrize("ctrl_c", [press, press_unheard])
 def test_ctrl_c(cli, synthetic_workspace, unbroken, monkeypatch, ctrl_c):
-    fit_seed, calls, hook = cohort.fit_seed, count(), sys.unraisablehook
+    fit_seed, calls, hook = jobs.fit_seed, count(), sys.unraisablehook
 
     def interrupted(*arguments):
         if next(calls) == 2:
             ctrl_c()
         return fit_seed(*arguments)
 
-    monkeypatch.setattr(cohort, "fit_seed", interrupted)
+    monkeypatch.setattr(jobs, "fit_seed", interrupted)
     outcome = cli(*SWEPT, "--parallel-jobs", 1)
 
     assert (outcome.status, outcome.err.splitlines()) == (130, ["Training a ...", INTERRUPTED])
@@ -148,7 +148,7 @@ def test_a_lock_clears_no_scratch_file_of_another_writer(tmp_path):
 
 
 def test_a_failed_seed_costs_no_other_its_sweep(cli, synthetic_workspace, unbroken, monkeypatch):
-    fit_seed = cohort.fit_seed
+    fit_seed = jobs.fit_seed
 
     def failing(training, recipe, seed, *rest):
         if seed == 9191:
@@ -156,7 +156,7 @@ def test_a_failed_seed_costs_no_other_its_sweep(cli, synthetic_workspace, unbrok
         return fit_seed(training, recipe, seed, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(cohort, "fit_seed", failing)
+        patch.setattr(jobs, "fit_seed", failing)
         outcome = cli(*SWEPT, "--parallel-jobs", 1)
 
     assert outcome.status == 1
@@ -179,8 +179,7 @@ def test_features_are_built_once_if_they_can_be_kept(
         return matrix
 
     monkeypatch.setattr(window, "build_features", counted)
-    monkeypatch.setattr(cohort, "KEPT_FEATURES_BYTES", budget)
-    monkeypatch.setattr(cohort, "_kept", weakref.WeakKeyDictionary())
+    monkeypatch.setattr(jobs, "KEPT_FEATURES_BYTES", budget)
     assert cli(*SWEPT, "--seeds", 2, "--tfs", "12H", "--schema", "price").status == 0
 
     assert held == held_at_each_build

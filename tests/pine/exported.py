@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from evopine.api.sources import Scorer
 from evopine.api.training import fit
 from evopine.market.series import Series
 from evopine.market.timeframe import DAY_SECONDS
-from evopine.strategy.file import load_model
-from evopine.strategy.model import layers_of, weights_digest
+from evopine.runs.files import load_model
+from evopine.runs.loading import Loader
+from evopine.strategy.score import layers_of
 from evopine.strategy.strategy import Strategy
 from evopine.workspace.layout import Workspace
 from tests.markets import ASSET, QUICK_OPTIONS, TF, small_market, stored
@@ -68,7 +68,7 @@ def fitted(root, schema=SCHEMA, tf=TF, **options):
     own = {"schema": root / "schema.toml", "hidden": (4, 3), "daily_vol_target_pct": None}
     options = QUICK_OPTIONS | own | options
     fit(ASSET, tf, out=root / "model.json", workspace=root, **options)
-    return Scorer(Workspace(root))(load_model(root / "model.json"))
+    return Loader(Workspace(root))(load_model(root / "model.json"))
 
 
 @cache
@@ -89,7 +89,7 @@ def small():
 
 def changed(scored, **fields):
     model = scored.model.model_copy(update=fields)
-    digest = {"weights_sha256": weights_digest(model.members)}
+    digest = {"weights_sha256": model.score.weights_sha256}
     return Strategy(model.model_copy(update=digest), scored.inputs)
 
 

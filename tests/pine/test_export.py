@@ -10,7 +10,7 @@ from evopine.errors import InputError, RefusedError
 from evopine.market.timeframe import DAY_SECONDS
 from evopine.pine.export import all_scripts, preset_block, strategy_script
 from evopine.pine.lint.check import check_script
-from evopine.strategy.file import save_model
+from evopine.workspace.documents import write_document
 from tests.live import live_market
 from tests.markets import ASSET, MARKET, QUICK, TRAIN, refusal, small_market, stored
 from tests.pine.exported import changed, fitted, member_of, small, store_small_market
@@ -31,7 +31,7 @@ def columns(*tables):
 @pytest.fixture
 def model_file(workspace, tmp_path):
     store_small_market(workspace)
-    save_model(small().model, tmp_path / "model.json")
+    write_document(tmp_path / "model.json", small().model)
     return tmp_path / "model.json"
 
 
@@ -86,11 +86,11 @@ def test_an_edited_file_is_kept_and_an_older_export_is_replaced(cli, model_file,
     folder, export = model_file.parent / "pine" / "model", ["pine", "export", "--model", model_file]
     assert cli(*export).status == 0
     first = snapshot(folder)
-    save_model(changed(small(), swept=True, costs=dearer()).model, model_file)
+    write_document(model_file, changed(small(), swept=True, costs=dearer()).model)
     assert cli(*export).status == 0
     assert "commission_value = 0.6" in (folder / "strategy.pine").read_text()
 
-    save_model(small().model, model_file)
+    write_document(model_file, small().model)
     (folder / "features.pine").write_text("// mine")
     before = snapshot(folder)
     assert "features.pine was edited" in refusal(cli(*export))

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 from evopine.api.pine_reconcile import reconcile_pine
-from evopine.api.sources import Scorer
 from evopine.api.training import train
 from evopine.errors import InputError
 from evopine.features.matrix import build_features
 from evopine.market.files.dated import Hints
 from evopine.market.files.unpack import unpack
 from evopine.pine.reconcile.compare import reconcile_files
-from evopine.strategy.file import load_model
+from evopine.runs.files import load_model
+from evopine.runs.loading import Loader
 from evopine.strategy.strategy import Strategy
 from evopine.workspace.layout import Workspace
 from tests.markets import ASSET, QUICK_OPTIONS, TF, refusal, stored
@@ -47,7 +47,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(home):
-    return Scorer(Workspace(home[0]))(load_model(home[1]))
+    return Loader(Workspace(home[0]))(load_model(home[1]))
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import pytest
 
-from evopine.api.sources import Scorer
 from evopine.api.training import train
 from evopine.backtest.terms import Thresholds
 from evopine.errors import RefusedError
@@ -14,9 +13,10 @@ from evopine.market.timeframe import to_seconds
 from evopine.pine.export import strategy_script
 from evopine.pine.pinets import run_pine
 from evopine.pine.verify import chart_for, compare_run, verify_script
+from evopine.runs.loading import Loader
 from evopine.runs.tag import Tag
 from evopine.workspace.layout import Workspace
-from tests.markets import QUICK_OPTIONS
+from tests.markets import QUICK_OPTIONS, saved_model
 from tests.pine.exported import changed
 
 pytestmark = pytest.mark.usefixtures("node")
@@ -42,7 +42,7 @@ def space(real_store, tmp_path_factory):
 
 def trained(space, tag, market, **options):
     train(*market, tag=tag, workspace=space, **{"recipe": "classic"} | BUSY | options)
-    return Scorer(space)(Tag(space, tag).model("_".join(market), None))
+    return Loader(space)(saved_model(Tag(space, tag), "_".join(market)))
 
 
 def trading_often(scored, last_bars):
@@ -73,7 +73,7 @@ def test_every_feature_score_and_trade_is_equal(space, tag):
         trades = scored.backtest(window).trades
         assert {each.side for each in trades} == {"long", "short"}
         assert {each.reason for each in trades} >= {"signal", "stop", "target"}
-        assert scored.tape.share[window.start :].min() < 0.9
+        assert scored.broker_inputs.share[window.start :].min() < 0.9
 
 
 def test_a_dense_script_on_the_last_5000_bars_converges_to_the_full_history(space):

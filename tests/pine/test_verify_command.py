@@ -9,7 +9,7 @@ import pytest
 from evopine.pine import pinets
 from evopine.pine.export import strategy_script
 from evopine.pine.verify import chart_for, compare_run
-from evopine.strategy.file import save_model
+from evopine.workspace.documents import write_document
 from tests.markets import refusal
 from tests.pine.exported import BARS, edited, small, store_small_market
 
@@ -18,7 +18,7 @@ from tests.pine.exported import BARS, edited, small, store_small_market
 def verify(cli, workspace, tmp_path):
     """Verify the small model, or a ``script`` against it."""
     store_small_market(workspace)
-    save_model(small().model, tmp_path / "model.json")
+    write_document(tmp_path / "model.json", small().model)
 
     def run(*arguments, script=None):
         if script is not None:

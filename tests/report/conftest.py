@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from evopine.api.report import write_report
-from evopine.api.sweep import sweep
-from evopine.api.walkforward import walkforward
+from evopine.api.training import sweep
+from evopine.api.validation import walkforward
 from tests.markets import ASSET, QUICK_OPTIONS, TF
 
 ODD_SCHEMA = """

@@ -6,7 +6,7 @@ from html import escape
 
 import pytest
 
-from evopine.api.compare import compare
+from evopine.api.validation import compare
 from evopine.report.decision import headline
 from evopine.report.findings import Field, Findings, Study
 from evopine.report.markdown import escaped
@@ -14,7 +14,7 @@ from evopine.report.provenance import mask_verification
 from evopine.runs.tag import Tag
 from evopine.validation.evaluation import BaselineComparison
 from evopine.workspace.layout import Workspace
-from tests.markets import MARKET
+from tests.markets import MARKET, saved_model
 from tests.report.reading import figures, rendered, rows_of
 
 NAMES = ("<script>console.error('ran')</script>", "=1+1", "a|b *c* [d](e) <b>")
@@ -100,14 +100,14 @@ def test_dearer_costs_take_their_fee_on_every_fill(odd):
     text = odd[1].markdown.read_text(encoding="utf-8")
     shown = re.search(r"return of (\S+)% becomes (\S+)% at 2× costs and (\S+)% at 4×", text)
     plain, double, fourfold = (1 + float(each) / 100 for each in shown.groups())
-    track = compare("odd", sweep=False, workspace=odd[0]).contenders[MARKET]["odd"].tracks[None]
+    track = compare("odd", sweep=False, workspace=odd[0]).compared[MARKET]["odd"].oos.combined
     fills = sum(1 if trade.reason == "open" else 2 for trade in track.backtest.trades)
     assert double == pytest.approx(plain * 0.999**fills, abs=0.002)
     assert fourfold == pytest.approx(plain * 0.997**fills, abs=0.002)
 
 
 def test_mask_verification_says_when_a_phase_broke_the_mask(odd):
-    member = Tag(Workspace(odd[0]), "odd").model(MARKET, 9090).members[0]
+    member = saved_model(Tag(Workspace(odd[0]), "odd"), MARKET, 9090).members[0]
     # Sixteen rows see one of three columns each.
     assert "held: of 32 blocked weights in 1 network, 0 were" in mask_verification([member])
     leaky = member.phase1.model_copy(update={"nonzero_blocked_weights": 3})

@@ -3,20 +3,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evopine.api.sources import Scorer
+from evopine.runs.loading import Loader
 from evopine.runs.tag import Tag
-from evopine.strategy.model import Layer
+from evopine.strategy.score import Layer
 from evopine.strategy.strategy import Strategy
 from evopine.validation.importance import feature_importance
 from evopine.workspace.layout import Workspace
-from tests.markets import MARKET
+from tests.markets import MARKET, saved_model
 
 
 @pytest.fixture(scope="module")
 def linear(odd):
     """A model whose score is 3a + b, where a and b are ±1 with a mean of zero."""
     space = Workspace(odd[0])
-    scored = Scorer(space)(Tag(space, "odd").model(MARKET, 9090))
+    scored = Loader(space)(saved_model(Tag(space, "odd"), MARKET, 9090))
     layers = (Layer(weights=((3.0, 1.0, 0.0),), bias=(0.0,)),)
     member = scored.model.members[0].model_copy(
         update={"layers": layers, "output_activation": "linear"}

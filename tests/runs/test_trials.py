@@ -3,10 +3,14 @@ import shutil
 import pytest
 
 from evopine.errors import InputError
-from evopine.runs.trials import Trial, keep_trials, record_trial, trials_on
+from evopine.market.market import Market
+from evopine.runs.tag import Tag
+from evopine.runs.trials import keep_trials, trials_on
+from evopine.validation.trials import Trial
+from evopine.workspace.documents import write_document
 from evopine.workspace.layout import Workspace
 
-MARKET = "X_BTC_6H"
+MARKET = Market("X_BTC_6H")
 
 
 @pytest.fixture
@@ -21,7 +25,9 @@ def trial(tag, key, kind="walked", end=100):
 
 def recorded(space, *trials, market=MARKET):
     for each in trials:
-        record_trial(space, market, each)
+        write_document(
+            space.tag(each.tag) / market / "trials" / f"{each.kind}_{each.key}.json", each
+        )
     return set(trials)
 
 
@@ -51,7 +57,7 @@ def test_deleting_a_tag_and_using_its_name_again_forgets_nothing(space):
     tried = set()
     for key in ("first", "second"):
         tried |= recorded(space, trial("a", key))
-        keep_trials(space, "a")
+        keep_trials(Tag(space, "a"))
         assert len(trials_on(space, MARKET)) == len(tried)
         shutil.rmtree(space.tag("a"))
     assert set(trials_on(space, MARKET)) == tried

@@ -7,7 +7,8 @@ import pytest
 
 from evopine.api.training import train
 from evopine.errors import InputError
-from evopine.strategy.file import load_model, save_model
+from evopine.runs.files import load_model
+from evopine.workspace.documents import write_document
 from tests.markets import ASSET, QUICK_OPTIONS, TF, stored
 
 
@@ -56,11 +57,11 @@ def test_the_hash_and_the_scores_can_be_rebuilt_from_the_json_alone(text, load):
 
     packed = struct.pack(f"<{len(numbers)}d", *numbers)
     assert saved["weights_sha256"] == hashlib.sha256(packed).hexdigest()
-    assert load(text).scores(features) == pytest.approx(np.mean(outputs, axis=0), abs=1e-14)
+    assert load(text).score(features) == pytest.approx(np.mean(outputs, axis=0), abs=1e-14)
 
 
 def test_loading_and_saving_changes_no_byte(text, load, tmp_path):
-    save_model(load(text), tmp_path / "again.json")
+    write_document(tmp_path / "again.json", load(text))
     assert (tmp_path / "again.json").read_text() == text
 
 

@@ -5,9 +5,9 @@ import pytest
 from pytest import approx
 
 from evopine.features.schema import load_schema
-from evopine.strategy.ensemble import aligned
-from evopine.strategy.model import Member, layers_of, mean_score
+from evopine.strategy.ensemble import combine
 from evopine.strategy.network import forward
+from evopine.strategy.score import Member, layers_of
 from evopine.strategy.structure import build_structure
 
 LAYERS = [
@@ -45,12 +45,13 @@ def linear_member(weight):
 def test_a_loud_member_cannot_outvote_the_others():
     features = np.array([[1.0], [-1.0]])
 
-    members = aligned([linear_member(weight) for weight in (-7.0, 1.0, 1.0)], features)
+    score = combine([linear_member(weight) for weight in (-7.0, 1.0, 1.0)], features)
+    members = score.members
 
     assert [member.scale for member in members] == approx([3 / 7, 3, 3])
-    assert mean_score(members, features) == approx([1, -1])
+    assert score(features) == approx([1, -1])
 
 
 @pytest.mark.parametrize("weight", [0.3, 0.0])
 def test_a_lone_member_keeps_its_scale(weight):
-    assert aligned([linear_member(weight)], np.ones((2, 1)))[0].scale == 1
+    assert combine([linear_member(weight)], np.ones((2, 1))).members[0].scale == 1

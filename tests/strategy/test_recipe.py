@@ -7,6 +7,7 @@ import pytest
 
 from evopine.errors import InputError
 from evopine.features.schema import load_schema
+from evopine.strategy.identity import recipe_digest
 from evopine.strategy.recipe import Recipe
 from evopine.strategy.strategy import Strategy, inputs_for
 from evopine.strategy.window import MarketData, training_set, training_stop
@@ -149,7 +150,7 @@ def test_an_unknown_option_is_refused():
 
 
 def test_the_method_is_the_same_wherever_the_window_ends():
-    digest = Recipe.of().method_digest("a")
+    digest = recipe_digest(Recipe.of(), "a")
 
-    assert Recipe.of(train_end="2020-01-01", holdout_months=0).method_digest("a") == digest
-    assert digest not in (Recipe.of(l2=1).method_digest("a"), Recipe.of().method_digest("b"))
+    assert recipe_digest(Recipe.of(train_end="2020-01-01", holdout_months=0), "a") == digest
+    assert digest not in (recipe_digest(Recipe.of(l2=1), "a"), recipe_digest(Recipe.of(), "b"))

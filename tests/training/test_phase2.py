@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from evopine.api.sources import load_market
 from evopine.features.schema import load_schema
+from evopine.market.market import Market
 from evopine.market.synthetic import synthetic_market
 from evopine.parallel.threads import ThreadPool
+from evopine.runs.loading import load_market
 from evopine.strategy.network import Shape, forward
 from evopine.strategy.recipe import InputStructure, Recipe
 from evopine.strategy.strategy import Strategy, inputs_for
@@ -95,7 +96,7 @@ def test_seed_zero_is_a_seed_like_any_other(covariance):
 
 @pytest.fixture(scope="module")
 def btc(real_store):
-    data = load_market(Workspace(real_store), "COINBASE_BTCUSD", "6H", SCHEMA)
+    data = load_market(Workspace(real_store), Market.of("COINBASE_BTCUSD", "6H"), SCHEMA)
     return training_set(Recipe(), SCHEMA, data, training_stop(Recipe(), data.bars))
 
 
@@ -155,7 +156,7 @@ def unseen_timing(seed, signal):
     training = training_set(recipe, SCHEMA, data, training_stop(recipe, data.bars))
     model = fit_seed(training, recipe, 9090, 1, lambda _: None)
     scored = Strategy(model, inputs_for(model, data))
-    result = scored.backtest(scored.inputs.unseen)
+    result = scored.backtest(scored.inputs.held_out)
     held, returns = result.exposure != 0, result.bars.close / result.bars.open - 1
     return np.corrcoef(held, returns)[0, 1] * np.sqrt(len(held))
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from evopine.api.walkforward import walkforward
+from evopine.api.validation import walkforward
 from tests.markets import ASSET, TF, stored
 from tests.validation.made import LEARNING, signal_bars
 

@@ -6,11 +6,9 @@ from datetime import date
 import numpy as np
 import pytest
 
-from evopine.api.compare import compare
-from evopine.api.promote import promote
-from evopine.api.sweep import sweep
-from evopine.api.training import fit, train
-from evopine.api.walkforward import walkforward
+from evopine.api.live import promote
+from evopine.api.training import fit, sweep, train
+from evopine.api.validation import compare, walkforward
 from evopine.errors import InputError, RefusedError
 from evopine.market.resample import resample
 from evopine.market.synthetic import synthetic_market
@@ -95,7 +93,7 @@ def test_a_fixed_baseline_is_exempt_marked_and_judged_only_on_bars_it_has_not_se
     assert "file 0.json (baseline, fixed: exempt from equal training)" in cells
 
     # It was made without fees, and here it pays the candidate's 0.1% on each fill.
-    free = result.contenders[MARKET]["file 0.json"].tracks[None].backtest
+    free = result.compared[MARKET]["file 0.json"].oos.combined.backtest
     fills = 2 * len(free.trades) - (free.trades[-1].reason == "open")
     paid = (100 + rival.oos.rival.pnl_pct) / (100 + free.metrics.pnl_pct)
     assert fills > 10

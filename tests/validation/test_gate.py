@@ -10,8 +10,9 @@ from evopine.market.span import Span
 from evopine.validation import gate
 from evopine.validation.bootstrap import BootstrapDifference, Interval
 from evopine.validation.deflation import Deflated
-from evopine.validation.evidence import Evidence, PairedComparison
+from evopine.validation.evidence import Evidence
 from evopine.validation.levels import Levels
+from evopine.validation.paired import PairedComparison
 from evopine.validation.timing import Timing
 from evopine.validation.verdict import decide
 
@@ -37,7 +38,7 @@ def evidence(span=None, p=0.05, trend_wins=0.79, held=HELD, **own):
 
 def duel(span=None, higher=0.8, rival=RIVAL, **own):
     return PairedComparison(
-        span or since(2023), replace(OWN, **own), rival, HELD, HELD, paired(higher), None
+        span or since(2023), replace(OWN, **own), HELD, HELD, rival, paired(higher), None
     )
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evopine.runs.trials import Trial
 from evopine.validation.bootstrap import block_means, draw_blocks, mean_interval, paired_bootstrap
 from evopine.validation.deflation import deflate, expected_best_sharpe, probability_above
 from evopine.validation.timing import shift_statistics, steps_of, timing_test
+from evopine.validation.trials import Trial
 from tests.validation.made import daily_bars, holding, spells
 
 DAYS = 600

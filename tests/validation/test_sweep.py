@@ -8,14 +8,13 @@ import numpy as np
 import pytest
 
 from evopine.api.replay import replay
-from evopine.api.sources import Scorer
-from evopine.api.sweep import sweep
-from evopine.api.training import train
+from evopine.api.training import sweep, train
+from evopine.runs.files import load_model
+from evopine.runs.loading import Loader
 from evopine.runs.tag import Tag
-from evopine.strategy.file import load_model
 from evopine.training.objective import Objective
 from evopine.workspace.layout import Workspace
-from tests.markets import ASSET, MARKET, TF
+from tests.markets import ASSET, MARKET, TF, saved_model
 from tests.validation.made import CLASSIC
 
 
@@ -35,7 +34,7 @@ def test_the_choice_is_deep_recorded_and_replayable(synthetic_workspace):
         assert 7.7 in grid.stops_pct
         assert grid.plateau <= grid.objective <= grid.spike
         assert (row.swept, row.thresholds, row.is_) == (True, each.thresholds, each.is_)
-        original = Tag(Workspace(synthetic_workspace), "a").model(MARKET, each.seed)
+        original = saved_model(Tag(Workspace(synthetic_workspace), "a"), MARKET, each.seed)
         assert load_model(each.path).members == original.members
         assert not original.swept
 
@@ -49,7 +48,7 @@ def test_a_plateau_is_preferred_to_a_spike(synthetic_workspace, monkeypatch):
         if len(thresholds) == 1:
             return np.zeros(1)
         centre, band = np.indices((21, 11))
-        stops.append(objective.tape.stop.max())
+        stops.append(objective.broker_inputs.stop.max())
         values = 1 - 0.02 * (abs(centre - 15) + abs(band - 7)) - stops[-1]
         if len(stops) == 6:
             values[3, 3] = 50.0
@@ -69,7 +68,7 @@ def test_a_plateau_is_preferred_to_a_spike(synthetic_workspace, monkeypatch):
 )
 def test_train_sweeps_every_structure(synthetic_workspace, structure):
     trained(synthetic_workspace, input_structure=structure, sweep=True, train_years=0.5)
-    model = Tag(Workspace(synthetic_workspace), "a").model(MARKET, None, swept=True)
+    model = saved_model(Tag(Workspace(synthetic_workspace), "a"), MARKET, swept=True)
     assert model.swept
     assert model.members[0].structure.name.startswith(structure)
 
@@ -93,13 +92,13 @@ def test_two_tags_swept_at_once_share_no_file_and_change_none(synthetic_workspac
         ("runs", tag, MARKET, folder) for tag in tags for folder in ("sweep", "trials")
     }
     for tag in (Tag(Workspace(root), name) for name in tags):
-        assert tag.model(MARKET, None, swept=True).members == tag.model(MARKET, None).members
+        assert saved_model(tag, MARKET, swept=True).members == saved_model(tag, MARKET).members
 
 
 def test_the_ensemble_averages_its_seeds_at_one_level_of_the_training_bars(walked_store):
     space = Workspace(walked_store)
-    scorer, tag = Scorer(space), Tag(space, "good")
-    ensemble, *seeds = (scorer(tag.model(MARKET, seed)) for seed in (None, 9090, 9191))
+    scorer, tag = Loader(space), Tag(space, "good")
+    ensemble, *seeds = (scorer(saved_model(tag, MARKET, seed)) for seed in (None, 9090, 9191))
     window = ensemble.inputs.trained
     levels = [np.sqrt(np.mean(seed.scores[window] ** 2)) for seed in seeds]
     expected = np.mean(levels) * (seeds[0].scores / levels[0] + seeds[1].scores / levels[1]) / 2

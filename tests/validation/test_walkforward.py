@@ -7,15 +7,14 @@ from datetime import UTC, date, datetime
 import numpy as np
 import pytest
 
-from evopine.api.compare import compare
-from evopine.api.sources import Scorer
-from evopine.api.walkforward import walkforward
+from evopine.api.validation import compare, walkforward
 from evopine.backtest.broker import ENTER_LONG, ENTER_SHORT, EXIT_LONG, EXIT_SHORT
 from evopine.errors import InputError
 from evopine.market.timeframe import to_seconds
+from evopine.runs.files import load_model
+from evopine.runs.loading import Loader
 from evopine.runs.trials import trials_on
-from evopine.strategy.file import load_model
-from evopine.validation.walkforward import taking_over
+from evopine.validation.walk_record import taking_over
 from evopine.workspace.layout import Workspace
 from tests.markets import ASSET, MARKET, NEW_YEAR_2024, TF, nudged_bars, small_market, stored
 from tests.validation.made import CLASSIC
@@ -58,7 +57,9 @@ def test_other_test_bars_leave_a_windows_models_identical_swept_too(tmp_path):
     swept = window_model(roots[0], "2024-01-01", "sweep/ensemble.json")
     assert one.swept and swept.swept
     # The window trades as its own sweep chose.
-    assert one.strategy == Scorer(Workspace(roots[0]))(swept).backtest(one.track.window).metrics
+    assert (
+        one.strategy == Loader(Workspace(roots[0]))(swept).backtest(one.simulation.window).metrics
+    )
 
 
 def test_later_bars_leave_the_curve_so_far_and_change_the_next_model(tmp_path):
@@ -66,7 +67,7 @@ def test_later_bars_leave_the_curve_so_far_and_change_the_next_model(tmp_path):
     roots = stored(tmp_path / "one"), stored(tmp_path / "other", *changed_from(moment))
     one, other = (walk(root, step_months=6, daily_vol_target_pct=2, tick=0.01) for root in roots)
     known = (moment - NEW_YEAR_2024) // (6 * 3600)
-    ours, theirs = one.track.backtest.equity, other.track.backtest.equity
+    ours, theirs = one.simulation.backtest.equity, other.simulation.backtest.equity
     assert np.ptp(ours[:known]) > 0
     assert np.array_equal(ours[:known], theirs[:known])
     assert one.windows[0].weights_sha256 == other.windows[0].weights_sha256
@@ -84,7 +85,7 @@ def test_the_stitched_curve_equals_one_rebuilt_by_hand(synthetic_workspace):
     # A wide band, so that a new model often inherits a position that it would not open.
     wide = {"threshold_search": False, "entry_deviations": 0.6, "exit_deviations": -0.9}
     result = walk(synthetic_workspace, step_months=1, commission_pct=0.3, **wide)
-    bars, scorer = small_market().bars, Scorer(Workspace(synthetic_workspace))
+    bars, scorer = small_market().bars, Loader(Workspace(synthetic_workspace))
     fee, lot = 0.003, 1e-6
     cash, units, ordered, equity, closed_at_joins, carried = 100_000.0, 0.0, 0.0, [], 0, 0
     for month in range(1, 13):
@@ -104,7 +105,7 @@ def test_the_stitched_curve_equals_one_rebuilt_by_hand(synthetic_workspace):
             closed_at_joins += bar == first and units > 0 and not ordered
             carried += bar == first and units > 0 and ordered > 0
     assert closed_at_joins and carried
-    assert result.track.backtest.equity == pytest.approx(equity, rel=1e-8)
+    assert result.simulation.backtest.equity == pytest.approx(equity, rel=1e-8)
     assert result.strategy.pnl_pct == pytest.approx(equity[-1] / 1000 - 100)
     assert math.prod(1 + each.pnl_pct / 100 for each in result.windows) == pytest.approx(
         equity[-1] / 100_000
@@ -129,7 +130,7 @@ def test_windows_expand_and_tile_the_unseen_bars(walked):
     assert years == [(2022, 2023), (2023, 2024), (2024, 2025)]
     assert len({each.trained.start for each in result.windows}) == 1
     assert all(each.trained.end == each.tested.start for each in result.windows)
-    assert len(result.track.backtest.equity) == result.span.bars == (365 + 365 + 366) * 4
+    assert len(result.simulation.backtest.equity) == result.span.bars == (365 + 365 + 366) * 4
     assert [each.seed for each in result.seeds] == [9090, 9191]
     assert len({result.strategy, *(each.oos for each in result.seeds)}) == 3
 
@@ -149,8 +150,8 @@ def test_more_warm_up_history_changes_neither_the_window_nor_buy_and_hold(tmp_pa
     first = bars.index_at(NEW_YEAR_2024)
     assert full.span == short.span
     assert full.buy_and_hold == short.buy_and_hold
-    benchmarks = full.track.benchmarks
-    for backtest in (full.track.backtest, benchmarks.buy_and_hold, benchmarks.trend):
+    benchmarks = full.simulation.benchmarks
+    for backtest in (full.simulation.backtest, benchmarks.buy_and_hold, benchmarks.trend):
         assert np.array_equal(backtest.bars.time, bars.time[first:])
     # It can buy no earlier than a strategy can: at the second open, with the fee.
     growth = bars.close[-1] / (bars.open[first + 1] * 1.001)
@@ -172,9 +173,9 @@ def test_newer_bars_extend_a_walk_and_retrain_nothing_old(tmp_path, snapshot):
         "2024-01-01 to 2024-07-01",
         "2024-07-01 to 2025-01-01",
     ]
-    curve = after.track.backtest.equity
-    assert np.array_equal(curve[: before.span.bars], before.track.backtest.equity)
-    assert np.array_equal(curve, walk(root, "afresh", step_months=6).track.backtest.equity)
+    curve = after.simulation.backtest.equity
+    assert np.array_equal(curve[: before.span.bars], before.simulation.backtest.equity)
+    assert np.array_equal(curve, walk(root, "afresh", step_months=6).simulation.backtest.equity)
     walks = [each for each in trials_on(Workspace(root), MARKET) if each.kind == "walked"]
     assert [each.end for each in walks] == [bars.close_time[-1]]
 

@@ -1,1 +1,1 @@
-"""The public functions: workflows that join the stages."""
+"""The public functions. Each loads, calls the stages and saves."""

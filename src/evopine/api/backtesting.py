@@ -6,18 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from evopine.api.shown import Shown
 from evopine.arrays import Bools
 from evopine.backtest.account import open_account
-from evopine.backtest.run import Backtest, run_backtest
+from evopine.backtest.own_signals import SignalBacktest
+from evopine.backtest.run import run_backtest
 from evopine.backtest.signals import plain_signals, sized_inputs
 from evopine.backtest.terms import Costs, TradeOptions
 from evopine.errors import InputError, bad_option
 from evopine.market.bars import Bars
-
-
-class SignalBacktest(Backtest, Shown):
-    """A backtest that a notebook shows."""
 
 
 def backtest_signals(

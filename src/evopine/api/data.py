@@ -4,58 +4,30 @@ import dataclasses
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from evopine import progress
-from evopine.api.shown import Shown
 from evopine.errors import InputError
-from evopine.market.bars import Bars, is_synthetic
-from evopine.market.export import to_csv
+from evopine.market.bars import Bars
+from evopine.market.export import Exported, to_csv
 from evopine.market.files.dated import Hints
 from evopine.market.files.formats import frame_table, read_table
 from evopine.market.files.numbers import DecimalMark
 from evopine.market.files.reader import Contents, read_contents
 from evopine.market.files.times import parse_zone
 from evopine.market.files.unpack import data_files, unpack
-from evopine.market.inventory import Inventory
-from evopine.market.merge import Change, conflict_rule
+from evopine.market.importing import Imported
+from evopine.market.inventory import Stored
+from evopine.market.market import is_synthetic
+from evopine.market.merge import conflict_rule
 from evopine.market.names import asset_name, series_name
 from evopine.market.quality import holes_between
 from evopine.market.store import Store
+from evopine.market.synthetic import SyntheticMarket
 from evopine.market.timeframe import Timeframe, to_datetime, to_seconds
 from evopine.workspace.atomic import write_text
 from evopine.workspace.layout import Workspace, WorkspaceLike
-
-
-@dataclass(frozen=True)
-class Imported(Shown):
-    """What an import changed, what is now stored of those markets and series, and its remarks."""
-
-    bars: tuple[Change, ...]
-    series: tuple[Change, ...]
-    stored: Inventory
-    notes: tuple[str, ...]
-
-
-class Stored(Inventory, Shown):
-    """An inventory that a notebook shows."""
-
-
-@dataclass(frozen=True)
-class Exported(Shown):
-    """Bars as CSV: written to ``path``, or else held in ``csv``."""
-
-    asset: str
-    tf: str
-    rows: int
-    first: datetime
-    last: datetime
-    synthetic: bool
-    path: Path | None
-    csv: str | None
 
 
 def import_data(
@@ -124,7 +96,7 @@ def import_data(
 
 def list_data(*, workspace: WorkspaceLike = None) -> Stored:
     """The stored markets and outside series."""
-    return Stored(**vars(Store(Workspace.at(workspace)).inventory()))
+    return Store(Workspace.at(workspace)).inventory()
 
 
 def load_bars(asset: str, tf: str | int | Timeframe, *, workspace: WorkspaceLike = None) -> Bars:
@@ -166,6 +138,9 @@ def _read_all(sources: Sequence[Any], hints: Hints, home: Workspace) -> Iterator
         raise InputError("There is nothing to import: pass a file, a folder or a frame.")
     items: list[Any] = []
     for source in sources:
+        if isinstance(source, SyntheticMarket):
+            yield Contents((source.bars,), source.series, source.bars.asset, ())
+            continue
         is_path = isinstance(source, str | os.PathLike)
         items += data_files(Path(source).expanduser(), workspace=home) if is_path else [source]
     with progress.task(f"Reading {len(items):,} source(s)", len(items)) as advance:
@@ -179,7 +154,7 @@ def _read_all(sources: Sequence[Any], hints: Hints, home: Workspace) -> Iterator
             advance(1)
 
 
-def _holes(stored: Inventory, bars: Sequence[Bars]) -> list[str]:
+def _holes(stored: Stored, bars: Sequence[Bars]) -> list[str]:
     """What lies between the files, and between them and the store. No one file shows it."""
     spans = defaultdict(list)
     for one in bars:

@@ -1,26 +1,16 @@
 """Removing a market or a series from the store, unless a model still reads it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
-from evopine.api.shown import Shown
 from evopine.errors import InputError, RefusedError
 from evopine.live.live_set import read_live
+from evopine.market.inventory import DeletedData
 from evopine.market.names import asset_name, name_key, not_stored, series_name
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe
 from evopine.runs.tag import all_tags
 from evopine.strategy.provenance import DataRecord
 from evopine.workspace.layout import Workspace, WorkspaceLike
-
-
-@dataclass(frozen=True)
-class DeletedData(Shown):
-    """A market (as ``ASSET_TF``) or series that is gone. ``readers`` were trained on it."""
-
-    name: str
-    rows: int
-    readers: tuple[str, ...]
 
 
 def delete_data(
@@ -84,6 +74,6 @@ def _readers(
 def _records(home: Workspace) -> Iterator[tuple[str, DataRecord]]:
     """The data of every model in the workspace, with a name for the model."""
     live = read_live(home, lambda live: [live.model(market) for market in live.index.markets])
-    yield from ((f"the live model of {model.data.market}", model.data) for model in live)
+    yield from ((f"the live model of {model.market}", model.data) for model in live)
     for tag in all_tags(home):
-        yield from ((f"tag {tag.name}", record) for record in tag.pin().markets.values())
+        yield from ((f"tag {tag.name}", record) for record in tag.manifest().markets.values())

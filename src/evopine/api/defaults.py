@@ -10,10 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel, StrictInt, ValidationError
 
-from evopine import progress
 from evopine.errors import InputError, first_problem
 from evopine.parallel.jobs import Workers
-from evopine.strategy.recipe import Recipe, value_words
+from evopine.strategy.recipe import Recipe
 from evopine.validation.levels import Levels
 from evopine.workspace.settings import SETTINGS_FILE, check_keys, read_settings, with_nones
 
@@ -51,15 +50,8 @@ def read_defaults() -> Defaults:
     return Defaults(counts.es_workers, counts.parallel_jobs, recipe, levels)
 
 
-def recipe_for(named: str | Recipe | None, options: Mapping[str, Any]) -> Recipe:
-    """A new run's recipe: ``options`` over the ``named`` recipe, or without one over the file's."""
-    usual = {name: value for name, value in read_defaults().recipe.items() if name not in options}
-    if usual and named is not None:
-        progress.note(f"A recipe is named, so these are not taken from {_told(usual)}")
-    elif usual:
-        progress.note(f"From {_told(usual)}")
-        options = {**usual, **options}
-    return Recipe.of("default" if named is None else named, **options)
+def usual_commission_pct() -> float | None:
+    return read_defaults().recipe.get("commission_pct")
 
 
 def schema_for(named: str | Path | None) -> str | Path:
@@ -81,7 +73,7 @@ def workers_for(
         usual.es_workers if es_workers is None else es_workers,
         usual.parallel_jobs if parallel_jobs is None else parallel_jobs,
         scheduler,
-    )
+    ).checked()
 
 
 def _section(settings: Mapping[str, Any], name: str, kind: type[BaseModel]) -> dict[str, Any]:
@@ -90,10 +82,3 @@ def _section(settings: Mapping[str, Any], name: str, kind: type[BaseModel]) -> d
         raise InputError(f"In {SETTINGS_FILE}, {name} is a section: put its keys under [{name}].")
     check_keys(section, name, _KEYS)
     return kind.model_validate(with_nones(section)).model_dump(by_alias=True, exclude_unset=True)
-
-
-def _told(options: Mapping[str, Any]) -> str:
-    listed = ", ".join(
-        f"{name} = {' '.join(value_words(value))}" for name, value in options.items()
-    )
-    return f"{SETTINGS_FILE}: {listed}."

@@ -1,18 +1,18 @@
 """The whole way through, offline, on a synthetic market."""
 
 import hashlib
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 from evopine.api.defaults import workers_for
-from evopine.api.experiment import Experiment, run_design
-from evopine.api.experiment_file import design_of
+from evopine.api.experiment import run_design
 from evopine.api.pine_export import export_pine
 from evopine.errors import InputError
 from evopine.features.schema import load_schema
 from evopine.market.store import Store
 from evopine.market.synthetic import SYNTHETIC_ASSET, synthetic_market
+from evopine.report.files import Demo
+from evopine.runs.experiment_file import design_of
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 # Far less training than a real run has, so that it takes seconds. The control is added.
@@ -26,26 +26,27 @@ _EXPERIMENT = {
 }
 
 
-@dataclass(frozen=True)
-class Demo(Experiment):
-    """Every figure in it is synthetic. ``script`` is the Pine strategy of ``exported``."""
-
-    workspace: Path
-    synthetic: bool
-    signal: float
-    exported: str
-    script: Path
-
-
 def demo(*, signal: float = 3.0, seed: int = 0, workspace: WorkspaceLike = None) -> Demo:
-    """Run an experiment on a made-up market whose planted ``signal`` may be as low as 0.
+    """Go the whole way on a made-up market: train, walk forward, decide, report and write Pine.
 
-    It works in a workspace of its own under ``demo/``, so made-up series never meet real ones.
+    Args:
+        signal: About the Sharpe ratio of someone who knew the planted signal; 0 for none.
+        seed: Another seed makes another market.
+        workspace: The demo has a workspace of its own under its ``demo/``, so that made-up series
+            never meet real ones.
+
+    Returns:
+        The decisions, the report's files and the script. Every figure is synthetic.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> evopine.demo(workspace=tempfile.mkdtemp()).script.name
+        'strategy.pine'
     """
     if seed < 0:
         raise InputError("--seed must be 0 or more.")
     market, design = synthetic_market(seed, signal=signal), design_of(_EXPERIMENT, Path())
-    # Tags pin their recipe and data, so what another release made must lie in another folder.
+    # Tags keep their recipe and data, so what another release made must lie in another folder.
     schemas = [load_schema(each.schema_name).model_dump_json() for each in design.recipes.values()]
     made_of = repr((version("evopine"), float(signal), design.recipes, schemas)).encode()
     name = f"signal_{signal:g}_seed_{seed}_{hashlib.sha256(made_of).hexdigest()[:4]}"

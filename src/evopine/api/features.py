@@ -2,101 +2,35 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from evopine import progress
+from evopine.api.arguments import Names, listed
 from evopine.api.defaults import schema_for
-from evopine.api.shown import Shown
-from evopine.api.sources import Names, listed, load_market
 from evopine.errors import InputError
-from evopine.features.check import TOLERANCE, MarketCheck, check_market
-from evopine.features.draft import DraftColumn, draft_columns, draft_text
+from evopine.features.check import TOLERANCE, SchemaCheck, check_market
+from evopine.features.draft import Drafted, draft_columns, draft_text
+from evopine.features.listing import ListedColumn, ListedOperator, OperatorListing, SchemaListing
 from evopine.features.matrix import column_needs, warmup_bars
 from evopine.features.operators import FORMULAS, OPERATORS
 from evopine.features.schema import MAX_COLUMNS, Schema, load_schema, require_column, schema_path
 from evopine.market.bars import Bars
-from evopine.market.catalog import SeriesDeclaration
 from evopine.market.files.dated import Hints
 from evopine.market.files.formats import read_table
 from evopine.market.files.numbers import DecimalMark
 from evopine.market.files.reader import read_contents
 from evopine.market.files.unpack import unpack
+from evopine.market.market import Market
 from evopine.market.names import asset_name
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe
 from evopine.pine.features import columns_without_pine
+from evopine.runs.loading import load_market
 from evopine.workspace.atomic import write_text
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 _USUAL_TIMEFRAMES = ("1H", "2H", "4H", "6H", "12H", "1D")
 _UNNAMED = "MY_EXPORT"
-
-
-@dataclass(frozen=True)
-class ListedColumn:
-    """One column. ``needs`` names the series, ready-made column or volume that it reads."""
-
-    name: str
-    family: str
-    expression: str | None
-    source: str | None
-    needs: tuple[str, ...]
-    lean: float
-
-
-@dataclass(frozen=True)
-class SchemaListing(Shown):
-    """A schema. ``families`` counts columns, and ``warmup_bars`` goes by timeframe."""
-
-    name: str
-    path: Path
-    columns_sha256: str
-    columns: tuple[ListedColumn, ...]
-    unique_features: int
-    families: dict[str, int]
-    terms: dict[str, str]
-    series: tuple[SeriesDeclaration, ...]
-    warmup_bars: dict[str, int]
-    without_pine: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class ListedOperator:
-    """How an operator is called, and its Pine or its definition in the language."""
-
-    call: str
-    meaning: str
-
-
-@dataclass(frozen=True)
-class OperatorListing(Shown):
-    operators: tuple[ListedOperator, ...]
-
-
-@dataclass(frozen=True)
-class SchemaCheck(Shown):
-    """The checks of one schema on each market."""
-
-    schema: str
-    tolerance: float
-    markets: tuple[MarketCheck, ...]
-    passed: bool
-
-
-@dataclass(frozen=True)
-class Drafted(Shown):
-    """The schema written to ``path``. ``asset`` is the market that the file names, if any.
-
-    ``stored_as`` is an asset that holds these columns already.
-    """
-
-    path: Path
-    file: Path
-    asset: str | None
-    tf: str
-    columns: tuple[DraftColumn, ...]
-    stored_as: str | None
 
 
 def list_features(
@@ -155,7 +89,7 @@ def check_features(
     loaded, home = load_schema(schema_for(schema)), Workspace.at(workspace)
     checks = []
     for asset, tf in _markets(loaded, assets, tfs, home):
-        market = load_market(home, asset, tf, loaded)
+        market = load_market(home, Market.of(asset, tf), loaded)
         needed = warmup_bars(loaded, market.bars.timeframe) + 2
         if assets is None and len(market.bars) < needed:
             progress.note(f"Skipped {market.bars.market}: the check needs {needed:,} bars.")

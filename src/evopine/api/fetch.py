@@ -1,34 +1,17 @@
 """Downloading bars and outside series into a workspace."""
 
-import dataclasses
-from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
 
-from evopine import progress
+from evopine.api.arguments import Names, as_date, listed
 from evopine.api.defaults import schema_for
-from evopine.api.shown import Shown
-from evopine.api.sources import Names, listed
-from evopine.errors import InputError, RefusedError
-from evopine.features.schema import Schema, load_schema
-from evopine.market.catalog import CATALOG, SeriesDeclaration
-from evopine.market.inventory import Inventory
-from evopine.market.names import asset_name, name_key, not_stored
-from evopine.market.providers.address import is_switched_off
-from evopine.market.providers.storing import Downloads, FetchOutcome, store_downloads
-from evopine.market.resample import can_resample
-from evopine.market.store import Store
+from evopine.errors import InputError
+from evopine.features.schema import load_schema
+from evopine.market.names import asset_name
+from evopine.market.providers.fetch import Fetch, declaration, timeframes_to_update, want_stored
+from evopine.market.providers.storing import Fetched
 from evopine.market.timeframe import Timeframe, to_seconds
 from evopine.workspace.layout import Workspace, WorkspaceLike
-
-_LICENCE = (
-    "Coin Metrics' community data is licensed CC BY-NC 4.0: for non-commercial use only. The "
-    "price schema does without it."
-)
-
-
-class Fetched(FetchOutcome, Shown):
-    """What came of a fetch, as a notebook shows it."""
 
 
 def fetch_data(
@@ -46,7 +29,7 @@ def fetch_data(
     A bad name is an error before anything changes. What a provider fails to deliver is listed in
     the result's ``failures``, and the rest is stored. Stored values stay, unless ``replace``.
     """
-    fetch = _Fetch(Workspace.at(workspace), _start(since), replace)
+    fetch = Fetch(Workspace.at(workspace), _start(since), replace)
     if fetch.is_synthetic:
         raise InputError("This workspace holds synthetic data: choose another with --workspace.")
     if assets is None and tfs is not None:
@@ -54,204 +37,23 @@ def fetch_data(
     own = load_schema(schema_for(schema)).series
     chosen = own if schema or assets is not None else ()
     named = [] if series is None else listed(series, "--series")
-    declared = [*chosen, *(_declaration(name, own) for name in named)]
+    declared = [*chosen, *(declaration(name, own) for name in named)]
     if assets is not None:
         for asset in map(asset_name, listed(assets, "--assets")):
-            for timeframe in _timeframes(asset, tfs, fetch.stored):
+            named_tfs = [] if tfs is None else list(map(Timeframe.parse, listed(tfs, "--tfs")))
+            for timeframe in named_tfs or timeframes_to_update(asset, fetch.stored):
                 fetch.downloader.want_market(asset, timeframe)
     elif schema is None and series is None:
-        declared = _want_stored(fetch, own)
+        declared = want_stored(fetch, own)
     elif not any(one.provider for one in declared):
         raise InputError(f"The schema {schema} has no series to fetch: name markets with --assets.")
     fetch.want_series(declared)
     return fetch.finish(fetch.downloader.run())
 
 
-def fetch_if_missing(
-    workspace: Workspace, asset: str, timeframe: Timeframe, schema: Schema
-) -> Fetched | None:
-    """Fetch a market that is not stored, with the schema's series: all of it, or nothing.
-
-    A model trained while a series' provider is down would have its columns inactive for good.
-    """
-    store, asset = Store(workspace), asset_name(asset)
-    if store.has_bars(asset, timeframe) or schema.ready_made:
-        return None
-    fetch = _Fetch(workspace)
-    if fetch.is_synthetic:
-        return None
-    try:
-        if silence := fetch.downloader.want_market(asset, timeframe):
-            raise silence
-    except (InputError, RefusedError) as error:
-        raise InputError(f"{_not_stored(asset, timeframe, fetch.stored)} {error}") from error
-    fetch.want_series(schema.series)
-    downloads = fetch.downloader.run()
-    if lacking := [one for one in downloads.failures if not fetch.has_series(one.name)]:
-        way_round = (
-            " To train without those series, run `evopine data fetch --assets "
-            f"{asset} --tfs {timeframe}` first, or use --schema price."
-        )
-        raise RefusedError(
-            f"Could not fetch {', '.join(one.name for one in lacking)}. {lacking[0].error} "
-            f"Nothing was stored, and the same command resumes.{way_round * bool(downloads.bars)}"
-        )
-    return fetch.finish(downloads, note_failures=True)
-
-
-def fetch_missing_series(workspace: Workspace, asset: str, schema: Schema) -> None:
-    """Get the schema's series that are not stored, for a market that came from an exchange.
-
-    Its tick and lot tell such a market. Whoever only imports files may have no network, and is not
-    kept waiting for one. Failures are noted: the user may have accepted the loss.
-    """
-    stored = Store(workspace).inventory()
-    is_fetched = any(
-        one.asset == asset_name(asset) and one.tick and one.lot and not one.synthetic
-        for one in stored.bars
-    )
-    lacking = [one for one in schema.series if one.provider and not stored.series_named(one.name)]
-    if not is_fetched or all(is_switched_off(str(one.provider)) for one in lacking):
-        return
-    fetch = _Fetch(workspace)
-    fetch.want_series(lacking)
-    fetch.finish(fetch.downloader.run(), note_failures=True)
-
-
-def refresh(workspace: Workspace, asset: str, timeframe: Timeframe, schema: Schema) -> Fetched:
-    """Bring a model's bars and series up to date, as far as they can be fetched.
-
-    Failures are noted and returned, not raised: whether the data is too old is for its reader to say.
-    """
-    fetch, asset = _Fetch(workspace), asset_name(asset)
-    if fetch.is_synthetic:
-        return Fetched()
-    held = _stored_timeframes(asset, fetch.stored)
-    finer = [] if timeframe in held else [one for one in held if can_resample(one, timeframe)]
-    for one in finer or [timeframe]:
-        fetch.want_if_fetchable(asset, one, has_ready_made=bool(schema.ready_made))
-    fetch.want_series([one for one in schema.series if one.provider])
-    return fetch.finish(fetch.downloader.run(), note_failures=True)
-
-
-class _Fetch:
-    """One fetch, from the names to the result."""
-
-    def __init__(self, home: Workspace, since: int | None = None, replace: bool = False) -> None:
-        # Only here, so that work on stored data never pays for importing ccxt and httpx.
-        from evopine.market.providers.downloader import Downloader
-
-        self._store, self._replace = Store(home), replace
-        self._notes: list[str] = []
-        self._wanted: dict[str, SeriesDeclaration] = {}
-        self.stored = self._store.inventory()
-        self.is_synthetic = any(market.synthetic for market in self.stored.bars)
-        self.downloader = Downloader(self.stored, home.downloads, since, recheck=replace)
-
-    def has_series(self, name: str) -> bool:
-        return self.stored.series_named(name) is not None
-
-    def want_if_fetchable(self, asset: str, timeframe: Timeframe, *, has_ready_made: bool) -> None:
-        why = "New bars would lack its ready-made columns: import a newer export."
-        if not has_ready_made:
-            try:
-                self.downloader.want_market(asset, timeframe)
-                return
-            except InputError as error:
-                why = str(error)
-        self._notes.append(f"Skipped {asset}_{timeframe}. {why}")
-
-    def want_series(self, declared: Sequence[SeriesDeclaration]) -> None:
-        for one in declared:
-            if one.provider:
-                self.downloader.want_series(one)
-                self._wanted[one.name] = one
-            elif not self.has_series(one.name):
-                self._notes.append(f"{_no_source(one)} Until then its columns are inactive.")
-
-    def finish(self, downloads: Downloads, *, note_failures: bool = False) -> Fetched:
-        fetched = store_downloads(self._store, downloads, replace=self._replace)
-        self.downloader.discard_pages(fetched.failures)
-        notes = [*fetched.notes, *self._notes]
-        if any(self._wanted[one.name].provider == "coinmetrics" for one in downloads.series):
-            notes.append(_LICENCE)
-        failed = (one.name for one in fetched.failures if one.name in self._wanted)
-        if absent := [name for name in failed if not self.has_series(name)]:
-            notes.append(
-                f"Without {', '.join(absent)}, a model trained now keeps their columns inactive "
-                "for good."
-            )
-        if note_failures:
-            notes += [f"{one.name} was not fetched. {one.error}" for one in fetched.failures]
-        for text in notes:
-            progress.note(text)
-        return dataclasses.replace(Fetched(**vars(fetched)), notes=tuple(notes))
-
-
-def _want_stored(fetch: _Fetch, own: Sequence[SeriesDeclaration]) -> list[SeriesDeclaration]:
-    """Ask for the stored markets, and return the stored series that have a provider."""
-    if not fetch.stored.bars and not fetch.stored.series:
-        raise InputError(
-            "Nothing is stored yet: name a market, as in --assets COINBASE_BTCUSD --tfs 6H."
-        )
-    for market in fetch.stored.bars:
-        timeframe = Timeframe.parse(market.tf)
-        fetch.want_if_fetchable(market.asset, timeframe, has_ready_made=bool(market.ready_made))
-    return [one for one in _known(own).values() if one.provider and fetch.has_series(one.name)]
-
-
-def _timeframes(asset: str, tfs: Names | None, stored: Inventory) -> list[Timeframe]:
-    if tfs is not None:
-        return list(map(Timeframe.parse, listed(tfs, "--tfs")))
-    if held := _stored_timeframes(asset, stored):
-        return held
-    raise InputError(f"{asset} is not stored yet: give its timeframes, as in --tfs 6H.")
-
-
-def _stored_timeframes(asset: str, stored: Inventory) -> list[Timeframe]:
-    return [Timeframe.parse(market.tf) for market in stored.bars if market.asset == asset]
-
-
-def _known(own: Sequence[SeriesDeclaration]) -> dict[str, SeriesDeclaration]:
-    return {name_key(one.name): one for one in (*CATALOG.values(), *own)}
-
-
-def _declaration(name: str, own: Sequence[SeriesDeclaration]) -> SeriesDeclaration:
-    known = _known(own)
-    found = known.get(name_key(name))
-    if found is None:
-        names = ", ".join(one.name for one in known.values() if one.provider)
-        raise InputError(
-            f"There is no known series {name!r}: pass the --schema that declares its provider, or "
-            f"use one of {names}."
-        )
-    if not found.provider:
-        raise InputError(_no_source(found))
-    return found
-
-
-def _no_source(declared: SeriesDeclaration) -> str:
-    chart = f"export a 1D chart of {declared.symbol} from TradingView and " * bool(declared.symbol)
-    return (
-        f"{declared.name} has no free source to fetch from: {chart}run "
-        f"`evopine data import FILE --series {declared.name}`."
-    )
-
-
-def _not_stored(asset: str, timeframe: Timeframe, stored: Inventory) -> str:
-    if held := _stored_timeframes(asset, stored):
-        return f"{asset} is stored at {', '.join(map(str, held))}, which cannot make {timeframe}."
-    assets = list(dict.fromkeys(market.asset for market in stored.bars))
-    return f"{not_stored(asset, assets)}."
-
-
 def _start(since: date | str | None) -> int | None:
-    if since is None:
+    if (day := as_date(since, "--since")) is None:
         return None
-    try:
-        day = date.fromisoformat(since.strip()) if isinstance(since, str) else since
-    except ValueError:
-        raise InputError(f"--since {since!r} is not a date: write it like 2020-01-31.") from None
     if to_seconds(day) > to_seconds(datetime.now(UTC)):
         raise InputError(f"--since {day} lies in the future: give an earlier date.")
     return to_seconds(day)

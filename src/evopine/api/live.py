@@ -1,64 +1,124 @@
-"""Taking models off and rolling back, and what any change of the live set asks of its user."""
+"""Changing the live set: promotion, refresh, retirement and rollback."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
+from functools import partial
+from typing import Any
 
-from evopine.api.shown import Shown
-from evopine.api.sources import Scorer, load_market
-from evopine.errors import EvopineError, InputError, RefusedError
-from evopine.live.changes import take_off, this_second, undo_last
-from evopine.live.freshness import missing_bars
-from evopine.live.live_set import STRATEGY, WINNERS, LiveSet, changing, past_set, read_live
-from evopine.live.position import Position, handover, stance_of
-from evopine.live.records import Action
-from evopine.market.names import asset_name
-from evopine.market.timeframe import Timeframe, iso_time, to_datetime, to_seconds
-from evopine.strategy.model import Model
-from evopine.strategy.provenance import DataRecord
-from evopine.strategy.strategy import Strategy, inputs_for
-from evopine.strategy.window import MarketData, bars_closed_by
+from evopine.api.defaults import levels_for, usual_commission_pct, workers_for
+from evopine.errors import InputError, RefusedError
+from evopine.live.changes import take_off, undo_last
+from evopine.live.commission import commission_to_check, require_commission
+from evopine.live.drift import Sync, check_sync
+from evopine.live.handover import LiveChange, describe_change
+from evopine.live.live_set import changing, read_live
+from evopine.live.promotion import LONGEST_OVERRIDE, Promotion, promote_runs, required_walk
+from evopine.live.refit import extend_walk
+from evopine.live.refresh import Refresh, refresh_markets
+from evopine.market.market import select_markets
+from evopine.runs.run import Run
+from evopine.runs.tag import Tag
+from evopine.validation.levels import Levels
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 
-@dataclass(frozen=True)
-class Holder:
-    """A model on one side of a change.
+def promote(
+    tag: str,
+    *,
+    asset: str | None = None,
+    tf: str | None = None,
+    commission_pct: float | None = None,
+    override: str | None = None,
+    sweep: bool | None = None,
+    es_workers: int | None = None,
+    parallel_jobs: int | None = None,
+    scheduler: str | None = None,
+    workspace: WorkspaceLike = None,
+    **levels: Any,
+) -> Promotion:
+    """Judge a tag's markets, and put those that pass the gate live in one step, refitted on all bars.
 
-    ``position`` is what it wants from the open after the last stored bar, which closed ``as_of``.
-    Both are None if it cannot be scored. ``stale`` means that later bars have closed since.
+    Args:
+        tag: A tag that has been walked forward. Its walk-forward is first extended to the last bar.
+        asset, tf: Only these of its markets.
+        commission_pct: Your own fee a side. It may be left out if it was given to ``train``, or
+            stands in evopine.toml.
+        override: A reason to go on although the gate says no. It is recorded.
+        sweep: Promote the sweep's choice. By default that is done if the tag has been swept.
+        es_workers, parallel_jobs, scheduler: Threads in a search, searches at once, and a Dask
+            cluster's address. They change no result.
+        workspace: The workspace's folder.
+        **levels: Fields of ``Levels``. Those that ask for less than the defaults are recorded.
+
+    Returns:
+        Each market's outcome, and the steps to take on the chart. Test ``passed``.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> _ = evopine.walkforward("a", coin, "6H", seeds=1, workspace=space)
+        >>> evopine.promote("a", commission_pct=0.1, workspace=space).markets[0].outcome
+        'refused'
     """
-
-    tag: str
-    weights_sha256: str
-    position: Position | None
-    as_of: datetime | None
-    stale: bool
-
-
-@dataclass(frozen=True)
-class Switch:
-    """One market's change. ``order`` is what to trade by hand, and ``steps`` all there is to do."""
-
-    asset: str
-    tf: str
-    synthetic: bool
-    action: Action
-    old: Holder | None
-    new: Holder | None
-    order: str | None
-    files: Mapping[str, Path]
-    steps: tuple[str, ...]
+    target, asked = Tag(Workspace.at(workspace), tag), levels_for(levels)
+    workers = workers_for(es_workers, parallel_jobs, scheduler)
+    if override is not None and not 0 < len(override.strip()) <= LONGEST_OVERRIDE:
+        raise InputError(f"--override takes your reason, in up to {LONGEST_OVERRIDE:,} characters.")
+    manifest = target.manifest()
+    markets = select_markets(manifest.markets, asset, tf, f"the markets of {tag}")
+    runs = [Run.of(target, market, sweep) for market in markets]
+    walks = {run: required_walk(run) for run in runs}
+    fee_pct = commission_to_check(target, manifest, commission_pct, usual_commission_pct())
+    for run, walk in walks.items():
+        require_commission(run, manifest.recipe, walk, fee_pct)
+    for run, walk in walks.items():
+        extend_walk(run, walk, workers)
+    return promote_runs(runs, asked, workers, override)
 
 
-@dataclass(frozen=True)
-class LiveChange(Shown):
-    """One step of the live set's history."""
+def refresh(
+    *,
+    tag: str | None = None,
+    asset: str | None = None,
+    tf: str | None = None,
+    commission_pct: float | None = None,
+    es_workers: int | None = None,
+    parallel_jobs: int | None = None,
+    scheduler: str | None = None,
+    workspace: WorkspaceLike = None,
+    **levels: Any,
+) -> Refresh:
+    """Extend each live recipe's walk-forward, and refit it on all stored bars, in one step.
 
-    number: int
-    winners: Path
-    switches: tuple[Switch, ...]
+    A refit inherits its recipe's pass, so it goes live also when ``still_passes`` is False. A deleted
+    tag is made again. Without newer data, live files that have drifted are written again.
+
+    Args:
+        tag, asset, tf: Only the live models that match.
+        commission_pct: Your fee today. One that differs from the recipe's is refused.
+        es_workers, parallel_jobs, scheduler: Threads in a search, searches at once, and a Dask
+            cluster's address. They change no result.
+        workspace: The workspace's folder.
+        **levels: Fields of ``Levels``. By default the gate asks what it asked at the promotion.
+
+    Returns:
+        For each market, how the outgoing model did, the gate's word now, and the outcome.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> _ = evopine.walkforward("a", coin, "6H", seeds=1, workspace=space)
+        >>> _ = evopine.promote("a", commission_pct=0.1, override="A test", workspace=space)
+        >>> evopine.refresh(workspace=space).markets[0].outcome
+        'up to date'
+    """
+    space, workers = Workspace.at(workspace), workers_for(es_workers, parallel_jobs, scheduler)
+    Levels.of(**levels)
+    # Before the lock, which would make the folder.
+    read_live(space, lambda live: live.select(tag, asset, tf))
+    with changing(space) as live:
+        markets = live.select(tag, asset, tf)
+        return refresh_markets(space, live, markets, commission_pct, levels, workers)
 
 
 def retire(
@@ -68,148 +128,77 @@ def retire(
     tf: str | None = None,
     workspace: WorkspaceLike = None,
 ) -> LiveChange:
-    """Take live models off. If there are several, ``tag``, ``asset`` or ``tf`` must say which."""
+    """Take live models off.
+
+    Args:
+        tag, asset, tf: Which models. If several are live, one of these must be given.
+        workspace: The workspace's folder.
+
+    Returns:
+        The change, with the alerts to delete and the order that closes each position.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> _ = evopine.walkforward("a", coin, "6H", seeds=1, workspace=space)
+        >>> _ = evopine.promote("a", commission_pct=0.1, override="A test", workspace=space)
+        >>> evopine.retire(workspace=space).switches[0].action
+        'retire'
+    """
     space = Workspace.at(workspace)
-    read_live(space, lambda live: live_markets(live, tag, asset, tf))
+    read_live(space, lambda live: live.select(tag, asset, tf))
     with changing(space) as live:
-        markets = live_markets(live, tag, asset, tf)
+        markets = live.select(tag, asset, tf)
         if len(markets) > 1 and not (tag or asset or tf):
             raise InputError(
                 f"{', '.join(markets)} are live: say which to retire with --asset, --tf or --tag."
             )
-        return described(space, take_off(space, live, markets))
+        return describe_change(space, take_off(space, live, markets))
 
 
 def rollback(*, workspace: WorkspaceLike = None) -> LiveChange:
-    """Undo the last promotion, refresh or retirement. Calling it again undoes the one before."""
+    """Undo the last promotion, refresh or retirement. Calling it again undoes the one before.
+
+    Args:
+        workspace: The workspace's folder.
+
+    Returns:
+        The change, with the steps to take on the chart and any order to place.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> _ = evopine.walkforward("a", coin, "6H", seeds=1, workspace=space)
+        >>> _ = evopine.promote("a", commission_pct=0.1, override="A test", workspace=space)
+        >>> evopine.rollback(workspace=space).switches[0].old.tag
+        'a'
+    """
     space = Workspace.at(workspace)
     if not space.live.is_dir():
         raise RefusedError(f"Nothing has been promoted in {space.root}, so nothing can be undone.")
     with changing(space) as live:
-        return described(space, undo_last(space, live))
+        return describe_change(space, undo_last(space, live))
 
 
-def narrowed(
-    records: Iterable[DataRecord], asset: str | None, tf: str | None, whose: str
-) -> list[str]:
-    """The markets of ``records`` that have ``asset`` and ``tf``, where those are given."""
-    records = list(records)
-    found = [
-        record.market
-        for record in records
-        if (asset is None or record.asset == asset_name(asset))
-        and (tf is None or record.timeframe == Timeframe.parse(tf))
-    ]
-    if not found:
-        wanted = " ".join(part for part in (asset, tf) if part)
-        markets = ", ".join(record.market for record in records)
-        raise InputError(f"{wanted} is not among {whose}: choose from {markets}.")
-    return found
+def sync_pine(*, workspace: WorkspaceLike = None) -> Sync:
+    """Check that each live market's model, parameter file, winners row and scripts agree.
 
+    Args:
+        workspace: The workspace's folder.
 
-def live_markets(
-    live: LiveSet, tag: str | None = None, asset: str | None = None, tf: str | None = None
-) -> list[str]:
-    """The live markets that match what is given; an error if there are none."""
-    entries = live.index.markets.values()
-    if not entries:
-        raise RefusedError("No model is live: put one live with `evopine promote --tag TAG`.")
-    tags = dict.fromkeys(entry.tag for entry in entries)
-    if tag is not None and tag not in tags:
-        raise InputError(f"No live model comes from tag {tag}: choose from {', '.join(tags)}.")
-    records = (entry.tag_data for entry in entries if tag in (None, entry.tag))
-    return narrowed(records, asset, tf, "the live markets")
+    Returns:
+        The files that were checked, and each difference as one of ``drifts``. Test ``passed``.
 
-
-def known_by(workspace: Workspace, model: Model, moment: int) -> MarketData:
-    """The model's market without the bars that close after ``moment``, in Unix seconds.
-
-    The series need no cut: a bar reads only values whose lag has passed by its close.
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> _ = evopine.walkforward("a", coin, "6H", seeds=1, workspace=space)
+        >>> _ = evopine.promote("a", commission_pct=0.1, override="A test", workspace=space)
+        >>> evopine.sync_pine(workspace=space).passed
+        True
     """
-    market = load_market(workspace, model.data.asset, model.data.tf, model.inputs)
-    return MarketData(market.bars[: bars_closed_by(market.bars, moment)], market.series)
-
-
-def as_promoted(workspace: Workspace, model: Model) -> Strategy:
-    """A live model on the bars that were stored when it was refitted."""
-    return Strategy(
-        model, inputs_for(model, known_by(workspace, model, to_seconds(model.data.train_end)))
-    )
-
-
-def described(workspace: Workspace, live: LiveSet) -> LiveChange:
-    """The change that has just made ``live``."""
-    number = live.index.number
-    before = past_set(workspace, number - 1)
-    switches = (
-        _switch(workspace, before, live, change.market, change.action)
-        for change in live.index.history
-        if change.number == number
-    )
-    return LiveChange(number, live.folder / WINNERS, tuple(switches))
-
-
-def _switch(
-    workspace: Workspace, before: LiveSet, after: LiveSet, market: str, action: Action
-) -> Switch:
-    old, new = (_holder(workspace, each, market) for each in (before, after))
-    record = (before.index.markets | after.index.markets)[market].tag_data
-    names = after.index.markets[market].digests if new else ()
-    files = {name: after.path(market, name) for name in names}
-    order, trade = _trade(old, new)
-    steps = (*_alert_steps(old, new, files.get(STRATEGY), record.tf), trade)
-    return Switch(record.asset, record.tf, record.synthetic, action, old, new, order, files, steps)
-
-
-def _holder(workspace: Workspace, live: LiveSet, market: str) -> Holder | None:
-    entry = live.index.markets.get(market)
-    if entry is None:
-        return None
-    try:
-        scored = Scorer(workspace)(live.model(market))
-    except EvopineError:
-        # Stale data or a damaged file is a reason to take a model off, and must not prevent it.
-        return Holder(entry.tag, entry.weights_sha256, None, None, stale=True)
-    bars = scored.inputs.bars
-    closed, stale = to_datetime(bars.close_time[-1]), missing_bars(bars, to_seconds(this_second()))
-    return Holder(entry.tag, entry.weights_sha256, stance_of(scored).wanted, closed, stale > 0)
-
-
-def _alert_steps(old: Holder | None, new: Holder | None, script: Path | None, tf: str) -> list[str]:
-    steps = []
-    if old:
-        steps.append(
-            f"In TradingView, delete the alerts of model {old.weights_sha256[:12]}: an alert keeps "
-            "running the script that it was made from."
-        )
-    if script:
-        steps += [
-            f"Paste {script} into the Pine Editor, and add it to the market's {tf} chart.",
-            'Create an alert with the strategy as its condition, for "Order fills and alert() '
-            'function calls". Keep its message, and enter your webhook if you use one.',
-        ]
-    elif new:
-        steps.append(
-            "There is no strategy script: paste the preset into your own script and create its "
-            "alerts again, or trade by `evopine signal`."
-        )
-    return steps
-
-
-def _trade(old: Holder | None, new: Holder | None) -> tuple[str | None, str]:
-    """The order, if one is needed and known, and the sentence that says so."""
-    was, now = (each.position if each else Position("flat") for each in (old, new))
-    if now is None:
-        return None, "The new model cannot be scored on the stored data: see `evopine signal`."
-    if was is None:
-        return None, f"The old model cannot be scored: see what you hold, and be {now}."
-    either = new or old
-    assert either and either.as_of
-    order, when = handover(was, now), iso_time(to_seconds(either.as_of))
-    text = f"No order is needed after the close of {when}: the position stays {now}."
-    if order:
-        text = f"Order needed after the close of {when}: {order} (the position was {was})."
-    if either.stale:
-        wanted = "what `evopine signal --fetch` says" if new else "flat"
-        text += f" Later bars have closed and are not stored: see what you hold, and be {wanted}."
-    return order, text
+    space = Workspace.at(workspace)
+    return read_live(space, partial(check_sync, space))

@@ -1,58 +1,35 @@
 """Making a model file of a network that was trained elsewhere, or of its score column."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from pydantic import ValidationError
-
-from evopine.api.shown import Shown
-from evopine.api.sources import load_market
-from evopine.backtest.terms import Costs, Thresholds, TradeOptions
-from evopine.errors import InputError, RefusedError, bad_option
-from evopine.features.leakage import find_leak
-from evopine.features.schema import Schema, load_schema, require_column
+from evopine.api.arguments import new_file
+from evopine.errors import InputError
+from evopine.features.schema import load_schema, require_column
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe
 from evopine.pine.features import columns_without_pine
-from evopine.strategy.file import save_model
-from evopine.strategy.imported.adopt import ScoreCheck, check_scores, member_of, seen_bars
+from evopine.runs.loading import load_market
+from evopine.strategy.caveats import caveats
+from evopine.strategy.imported.adopt import (
+    adopt,
+    check_scores,
+    imported_terms,
+)
 from evopine.strategy.imported.columns import input_schema, score_schema
 from evopine.strategy.imported.layouts import Rows
-from evopine.strategy.imported.network import PASS_THROUGH, ForeignNetwork, foreign_network
-from evopine.strategy.imported.recipe import ImportedRecipe
+from evopine.strategy.imported.network import PASS_THROUGH, foreign_network
 from evopine.strategy.imported.saved import read_saved
-from evopine.strategy.model import Model, weights_digest
-from evopine.strategy.network import Activation
 from evopine.strategy.recipe import flag
-from evopine.strategy.strategy import Strategy, inputs_for
-from evopine.strategy.window import MarketData
-from evopine.training.fit import in_sample_metrics
-from evopine.validation.replay import ReplayRow, caveats, replay_model
+from evopine.validation.imported import ImportedModel, doubts
+from evopine.validation.replay import replay_model
+from evopine.workspace.documents import write_document
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 TOLERANCE = 0.001
 """Scores that were computed in float32, or saved with three decimals, stay within this."""
-
-
-@dataclass(frozen=True)
-class ImportedModel(Shown):
-    """The model written to ``path``. ``columns`` are its inputs in order, ``sizes`` its layers."""
-
-    path: Path
-    weights_sha256: str
-    sizes: tuple[int, ...]
-    activation: Activation
-    output_activation: Activation
-    scaler_folded: bool
-    columns: tuple[str, ...]
-    without_pine: tuple[str, ...]
-    check: ScoreCheck | None
-    replay: ReplayRow
-    notes: tuple[str, ...]
 
 
 def import_model(
@@ -79,14 +56,39 @@ def import_model(
 ) -> ImportedModel:
     """Write the network in ``file``, or else the stored ``score_column``, as the new file ``out``.
 
-    With both, nothing is written unless the network reproduces that column within ``tolerance``.
-    ``train_end`` is the last day that its weights or thresholds have seen. ``terms`` are fields of
-    ``Costs`` and ``TradeOptions``. docs/own-features.md describes the other options.
+    Args:
+        file: The weights, in one of the layouts that the manual lists.
+        asset, tf: The stored market whose columns the network reads.
+        train_end: The last day that its weights or thresholds have seen. Only later bars are OOS.
+        entry, exit: It buys when its score is above ``entry``, and sells below ``exit``.
+        out: The model file to create.
+        score_column: A stored column with its scores. With ``file``, nothing is written unless the
+            network reproduces it within ``tolerance``.
+        train_start: The first day that it was trained on.
+        activation, output_activation, rows: How to read ``file``, where it does not say.
+        scaler: A file with the scaler that its inputs went through.
+        schema, columns, scaled: Its inputs in order, and whether a schema's scaling applies to them.
+        workspace: The workspace's folder.
+        **terms: Costs and trade options, such as ``commission_pct=0.4``.
+
+    Returns:
+        The model's file, its layers and inputs, and its figures in and out of sample.
+
+    Example:
+        >>> import evopine, tempfile, polars as pl
+        >>> space, bars = tempfile.mkdtemp(), evopine.synthetic_market(years=3).bars
+        >>> names = ("time", "open", "high", "low", "close", "volume")
+        >>> frame = pl.DataFrame({name: getattr(bars, name) for name in names})
+        >>> frame = frame.with_columns(mine=pl.col("close").pct_change(40).fill_null(0))
+        >>> _ = evopine.import_data(frame, asset=bars.asset, workspace=space)
+        >>> evopine.import_model(
+        ...     asset=bars.asset, tf="6H", score_column="mine", entry=0.05, exit=0,
+        ...     train_end="2023-12-31", out=f"{space}/mine.json", workspace=space,
+        ... ).columns
+        ('mine',)
     """
-    space, out = Workspace.at(workspace), Path(out).expanduser()
-    space.check_outside(out)
-    if out.exists():
-        raise InputError(f"{out} exists already: choose another --out, or delete it first.")
+    space = Workspace.at(workspace)
+    out = new_file(space, out)
     if not tolerance >= 0:
         raise InputError("--tolerance must be zero or more.")
     reading: dict[str, Any] = {
@@ -115,99 +117,27 @@ def import_model(
         raise InputError("There is nothing to import: pass a weights file, or --score-column NAME.")
 
     dates = {"train_start": train_start, "train_end": train_end}
-    recipe, thresholds = _terms(origin | dates, terms, entry, exit)
-    scored = _scored(network, inputs, load_market(space, asset, tf, inputs), recipe, thresholds)
-    check = check_scores(scored, score_column) if score_column and file else None
-    if check and check.max_difference > tolerance:
-        raise RefusedError(
-            f"The network does not reproduce {check.column!r}: it is off by up to "
-            f"{check.max_difference:.3g}, at {check.at:%Y-%m-%d %H:%M}, and signals otherwise on "
-            f"{check.different_signals:,} of {check.bars:,} bars. Check the order of its columns, "
-            "its activations and its scaler, or leave out the weights to import the scores alone."
-        )
-    row = replay_model(out.name, scored)
-    notes = [*caveats(out.name, scored.model), *_doubts(scored, row)]
+    recipe, thresholds = imported_terms(origin | dates, terms, entry, exit)
+    strategy = adopt(network, inputs, load_market(space, bars.market, inputs), recipe, thresholds)
+    check = check_scores(strategy, score_column, tolerance) if score_column and file else None
+    row = replay_model(out.name, strategy)
+    notes = [*caveats(out.name, strategy.model), *doubts(strategy)]
     if file and not check:
         notes.append(
             "Nothing has checked that these are your network's scores: if you have them as a "
             "column, import again with --score-column."
         )
-    save_model(scored.model, out)
+    write_document(out, strategy.model)
     return ImportedModel(
         path=out,
-        weights_sha256=scored.model.weights_sha256,
+        weights_sha256=strategy.model.weights_sha256,
         sizes=network.sizes,
         activation=network.activation,
         output_activation=network.output_activation,
         scaler_folded=network.scaled,
         columns=tuple(column.name for column in inputs.columns),
-        without_pine=columns_without_pine(inputs, scored.model.data.inactive),
+        without_pine=columns_without_pine(inputs, strategy.model.data.inactive),
         check=check,
         replay=row,
         notes=tuple(notes),
     )
-
-
-def _terms(
-    origin: dict[str, Any], terms: dict[str, Any], entry: float, exit_: float
-) -> tuple[ImportedRecipe, Thresholds]:
-    if unknown := sorted(set(terms) - {*Costs.model_fields, *TradeOptions.model_fields}):
-        raise InputError(f"{flag(unknown[0])} is no cost or trade option: leave it out.")
-    if origin["train_end"] is None:
-        raise InputError("--train-end is needed: bars that it was trained on are never its OOS.")
-    try:
-        recipe = ImportedRecipe.model_validate({"trained": "elsewhere"} | origin | terms)
-        return recipe, Thresholds(entry=entry, exit=exit_)
-    except ValidationError as error:
-        raise bad_option(error) from error
-
-
-def _scored(
-    network: ForeignNetwork,
-    schema: Schema,
-    market: MarketData,
-    recipe: ImportedRecipe,
-    thresholds: Thresholds,
-) -> Strategy:
-    member, seen = member_of(network, schema), seen_bars(recipe, schema, market)
-    with np.errstate(all="ignore"):
-        scores = member.scores(seen.features)
-    if not np.isfinite(scores).all():
-        raise InputError("The network's scores overflow: check its weights and its scaler.")
-    if recipe.shorts and scores.min() >= 0:
-        raise InputError(
-            "--shorts mirrors the thresholds around zero, and this score is never below it: leave "
-            "out --shorts, or centre the score on zero."
-        )
-    model = Model(
-        weights_sha256=weights_digest([member]),
-        thresholds=thresholds,
-        trading=recipe.trading,
-        costs=seen.costs,
-        in_sample=in_sample_metrics(seen, scores, thresholds, recipe.trading, recipe.min_trades),
-        recipe=recipe,
-        data=seen.record,
-        columns_sha256=schema.columns_sha256,
-        schema=schema,
-        members=(member,),
-    )
-    return Strategy(model, inputs_for(model, market))
-
-
-def _doubts(scored: Strategy, row: ReplayRow) -> list[str]:
-    """Signs that the baseline is not what the user runs, or that its unseen bars were seen."""
-    model, inputs, notes = scored.model, scored.inputs, []
-    scores, levels = scored.scores[inputs.trained.start :], model.thresholds
-    if scores.max() <= levels.entry or scores.min() >= levels.exit:
-        notes.append(
-            f"Its score stays between {scores.min():.3g} and {scores.max():.3g}, so it never "
-            f"crosses both --entry {levels.entry:g} and --exit {levels.exit:g}."
-        )
-    if row.oos is None:
-        return [*notes, "No stored bars follow its training, so it has no out-of-sample figures."]
-    unseen = inputs.bars[inputs.unseen.start :]
-    return notes + [
-        f"After --train-end, the column {name!r} {found}: its OOS figures may not be real."
-        for name in model.inputs.ready_made
-        if (found := find_leak(unseen.ready_made[name], unseen.close))
-    ]

@@ -6,19 +6,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from evopine.api.live import live_markets, narrowed
-from evopine.api.shown import Shown
-from evopine.api.sources import Scorer
 from evopine.errors import InputError
-from evopine.live.live_set import STRATEGY, LiveSet, digest_of, read_live
+from evopine.live.live_set import LiveSet, digest_of, read_live
+from evopine.market.market import select_markets
 from evopine.pine.export import all_scripts, chart_warmup_bars
+from evopine.pine.files import Export, ExportedModel
+from evopine.runs.files import load_model
+from evopine.runs.loading import Loader
+from evopine.runs.run import Run
 from evopine.runs.tag import Tag
-from evopine.strategy.file import load_model
+from evopine.strategy.caveats import caveats
 from evopine.strategy.model import Model
 from evopine.strategy.strategy import Strategy
-from evopine.validation.replay import caveats
 from evopine.workspace.atomic import replacing
-from evopine.workspace.layout import Workspace, WorkspaceLike
+from evopine.workspace.layout import STRATEGY, Workspace, WorkspaceLike
 
 _FREE_PLAN_BARS = 5_000
 # The digests of what was written into a folder, which tell a user's edits from an older export.
@@ -37,25 +38,6 @@ class Chosen:
 
     def caveats(self, scored: Strategy) -> list[str]:
         return [*self.notes, *caveats(self.name, self.model, scored.inputs)]
-
-
-@dataclass(frozen=True)
-class Exported:
-    """``files`` has all that was written for one model, the ``strategy`` included."""
-
-    name: str
-    asset: str
-    tf: str
-    weights_sha256: str
-    warmup_bars: int
-    strategy: Path
-    files: tuple[Path, ...]
-
-
-@dataclass(frozen=True)
-class Export(Shown):
-    exports: tuple[Exported, ...]
-    notes: tuple[str, ...]
 
 
 def export_pine(
@@ -81,7 +63,7 @@ def export_pine(
     single_file = place is not None and place.suffix == ".pine" and not place.is_dir()
     if single_file:
         require_one(chosen, "--out FILE")
-    scorer, texts = Scorer(space), dict[Path, str]()
+    scorer, texts = Loader(space), dict[Path, str]()
     exports, notes = [], []
     for each in chosen:
         scored, record = scorer(each.model), each.model.data
@@ -96,7 +78,7 @@ def export_pine(
         warmup = chart_warmup_bars(each.model)
         digest, files = each.model.weights_sha256, tuple(own)
         exports.append(
-            Exported(each.name, record.asset, record.tf, digest, warmup, files[0], files)
+            ExportedModel(each.name, record.asset, record.tf, digest, warmup, files[0], files)
         )
         notes += each.caveats(scored)
         if warmup >= _FREE_PLAN_BARS:
@@ -125,7 +107,7 @@ def choose_models(
     if model is not None:
         path = Path(model).expanduser()
         chosen = _from_file(workspace, path, path.stem, load_model(path))
-        narrowed([chosen.model.data], asset, tf, f"the markets of {path}")
+        select_markets([chosen.model.market], asset, tf, f"the markets of {path}")
         return [chosen]
     if tag is not None:
         return _from_tag(Tag(workspace, tag), asset, tf, seed, sweep)
@@ -140,7 +122,7 @@ def choose_models(
                 _exports(workspace, market),
                 live.path(market, STRATEGY),
             )
-            for market in live_markets(live, None, asset, tf)
+            for market in live.select(None, asset, tf)
         ]
 
     return read_live(workspace, load)
@@ -156,16 +138,16 @@ def require_one(chosen: Collection[Chosen], option: str) -> None:
 def _from_tag(
     tag: Tag, asset: str | None, tf: str | None, seed: int | None, sweep: bool
 ) -> list[Chosen]:
-    pin, found = tag.pin(), []
-    if seed is not None and seed not in pin.recipe.seed_list:
-        seeds = ", ".join(map(str, pin.recipe.seed_list))
+    manifest, found = tag.manifest(), []
+    if seed is not None and seed not in manifest.recipe.seed_list:
+        seeds = ", ".join(map(str, manifest.recipe.seed_list))
         raise InputError(f"Tag {tag.name} has no seed {seed}: use one of {seeds}.")
-    for market in narrowed(pin.markets.values(), asset, tf, f"the markets of {tag.name}"):
-        path, notes = tag.model_path(market, seed, swept=sweep), []
-        if tag.is_swept(market) and not sweep:
+    for market in select_markets(manifest.markets, asset, tf, f"the markets of {tag.name}"):
+        run, notes = Run(tag, market, sweep), []
+        path = run.files.combined if seed is None else run.files.seeds[seed]
+        if run.has_sweep and not sweep:
             notes.append(f"{tag.name} has also been swept: --sweep takes that choice.")
-        model = tag.model(market, seed, swept=sweep)
-        found.append(_from_file(tag.workspace, path, tag.name, model, *notes))
+        found.append(_from_file(tag.workspace, path, tag.name, run.load(path), *notes))
     return found
 
 
@@ -173,7 +155,7 @@ def _from_file(workspace: Workspace, path: Path, name: str, model: Model, *notes
     """Scripts lie beside their model, unless that is in the live set."""
     folder = path.parent / "pine" / path.stem
     if path.resolve().is_relative_to(workspace.live.resolve()):
-        folder = _exports(workspace, model.data.market)
+        folder = _exports(workspace, model.market)
     return Chosen(name, model, folder, folder / STRATEGY, notes)
 
 

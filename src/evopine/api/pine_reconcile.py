@@ -8,8 +8,6 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from evopine.api.pine_export import choose_models, require_one
-from evopine.api.shown import Shown
-from evopine.api.sources import Scorer
 from evopine.backtest.terms import Costs
 from evopine.errors import InputError, bad_option
 from evopine.market.files.dated import Hints
@@ -17,14 +15,11 @@ from evopine.market.files.numbers import DecimalMark
 from evopine.market.files.times import parse_zone
 from evopine.market.files.unpack import data_files, unpack
 from evopine.market.timeframe import iso_time, to_seconds
-from evopine.pine.reconcile import results
 from evopine.pine.reconcile.compare import reconcile_files
+from evopine.pine.reconcile.results import Reconciliation
+from evopine.runs.loading import Loader
 from evopine.strategy.model import Model
 from evopine.workspace.layout import Workspace, WorkspaceLike
-
-
-class Reconciliation(results.Reconciliation, Shown):
-    """``passed`` says that something of the model's was compared, and that nothing differs."""
 
 
 def reconcile_pine(
@@ -59,7 +54,7 @@ def reconcile_pine(
         parse_zone(timezone)
     chosen = choose_models(space, model, tag, asset, tf, seed, sweep)
     require_one(chosen, "pine reconcile")
-    scored = Scorer(space)(_with_capital(chosen[0].model, capital))
+    scored = Loader(space)(_with_capital(chosen[0].model, capital))
     bars = scored.inputs.bars
     first = bars.index_at(to_seconds(start)) if start else 0
     if first == len(bars):
@@ -70,7 +65,7 @@ def reconcile_pine(
     hints = Hints(timezone=timezone, day_first=day_first, decimal=decimal)
     saved = (file for path in dict.fromkeys(paths) for file in unpack(path))
     result = reconcile_files(saved, scored, hints, first)
-    return replace(Reconciliation(**vars(result)), notes=tuple(chosen[0].caveats(scored)))
+    return replace(result, notes=tuple(chosen[0].caveats(scored)))
 
 
 def _with_capital(model: Model, capital: float | None) -> Model:

@@ -1,41 +1,16 @@
 """Proving that a Pine strategy trades as its model does in Python."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from evopine import progress
 from evopine.api.pine_export import choose_models, require_one
-from evopine.api.shown import Shown
-from evopine.api.sources import Scorer
 from evopine.pine.export import require_lint, strategy_script
 from evopine.pine.lint.check import read_script
 from evopine.pine.pinets import VERSION
-from evopine.pine.verify import Difference, Parity, verify_script
+from evopine.pine.verification import Verification, Verified
+from evopine.pine.verify import verify_script
+from evopine.runs.loading import Loader
 from evopine.workspace.layout import Workspace, WorkspaceLike
-
-
-@dataclass(frozen=True)
-class Verified:
-    """``script`` is None for a strategy that has not been exported, and was made for this run."""
-
-    name: str
-    script: Path | None
-    parity: Parity
-
-
-@dataclass(frozen=True)
-class Verification(Shown):
-    """The worst differences, and the sums of trades, over all ``models``."""
-
-    passed: bool
-    max_feature_difference: float
-    max_score_difference: float
-    trades: int
-    matching_trades: int
-    first_difference: Difference | None
-    runtime: str
-    models: tuple[Verified, ...]
-    notes: tuple[str, ...]
 
 
 def verify_pine(
@@ -59,9 +34,9 @@ def verify_pine(
     chosen = choose_models(space, model, tag, asset, tf, seed, sweep)
     if script is not None:
         require_one(chosen, "--script")
-    scorer, results, notes = Scorer(space), [], []
+    scorer, results, notes = Loader(space), [], []
     for each in chosen:
-        scored, market = scorer(each.model), each.model.data.market
+        scored, market = scorer(each.model), each.model.market
         saved = each.strategy if each.strategy.is_file() else None
         path = saved if script is None else Path(script).expanduser()
         text = _linted(path) if path else strategy_script(scored, each.name)

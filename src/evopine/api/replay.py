@@ -1,28 +1,20 @@
 """Replaying saved models on the stored data."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
-from evopine.api.shown import Shown
-from evopine.api.sources import Names, Scorer, find_baselines, listed, live_models
+from evopine.api.arguments import Names, listed
 from evopine.arrays import one_blas_thread
 from evopine.errors import EvopineError, InputError
+from evopine.live.incumbent import incumbent_of
+from evopine.runs.baseline import named_baselines
+from evopine.runs.files import load_model
+from evopine.runs.loading import Loader
+from evopine.runs.run import Run
 from evopine.runs.tag import Tag
-from evopine.strategy.file import load_model
-from evopine.strategy.model import Model
+from evopine.strategy.caveats import caveats
 from evopine.strategy.strategy import Strategy
-from evopine.validation.replay import ReplayRow, caveats, replay_model
+from evopine.validation.replay import Replay, ReplayRow, replay_model
 from evopine.workspace.layout import Workspace, WorkspaceLike
-
-
-@dataclass(frozen=True)
-class Replay(Shown):
-    """``rows`` has one row for each seed. ``ensembles`` has what each tag would deploy."""
-
-    rows: tuple[ReplayRow, ...]
-    ensembles: tuple[ReplayRow, ...]
-    baselines: tuple[ReplayRow, ...]
-    notes: tuple[str, ...]
 
 
 @one_blas_thread()
@@ -34,52 +26,57 @@ def replay(
     sweep: bool = False,
     workspace: WorkspaceLike = None,
 ) -> Replay:
-    """Trade the models of ``tags``, or the file ``model``, at their own thresholds.
+    """Trade saved models at their own thresholds, on their training bars and on those after.
 
-    ``baseline`` is a tag or a model file; by default it is the live model. With ``sweep`` the tags
-    trade as their sweeps chose.
+    Args:
+        tags: The tags whose seeds and ensembles to replay.
+        model: A model file to replay.
+        baseline: A tag or a model file to show beside them. By default it is the live model.
+        sweep: Trade the tags as their sweeps chose.
+        workspace: The workspace's folder.
+
+    Returns:
+        A row for each model: in-sample, on folds, and out of sample beside the benchmarks.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> _ = evopine.train(coin, "6H", tag="a", seeds=1, workspace=space)
+        >>> print(evopine.replay("a", workspace=space).rows[0].oos_span)
+        2024-04-02 to 2025-01-01
     """
     if not tags and model is None:
         raise InputError("There is nothing to replay: give --tag TAG or --model FILE.")
     if sweep and not tags:
         raise InputError("--sweep is for tags, and a model file trades as it is: leave it out.")
-    space = Workspace.at(workspace)
-    scorer = Scorer(space)
-    notes: list[str] = []
+    space, notes = Workspace.at(workspace), list[str]()
+    loader, rows, ensembles, baselines = Loader(space), [], [], []
 
-    def row(name: str, saved: Model) -> ReplayRow:
-        return scored_row(name, scorer(saved))
+    def row(name: str, strategy: Strategy) -> ReplayRow:
+        notes.extend(caveats(name, strategy.model, strategy.inputs))
+        return replay_model(name, strategy)
 
-    def scored_row(name: str, scored: Strategy) -> ReplayRow:
-        notes.extend(caveats(name, scored.model, scored.inputs))
-        return replay_model(name, scored)
-
-    rows, ensembles = [], []
     for tag in (Tag(space, name) for name in (listed(tags, "--tag") if tags else ())):
-        pin = tag.pin()
-        for market in pin.markets:
-            rows += [
-                row(tag.name, tag.model(market, seed, swept=sweep)) for seed in pin.recipe.seed_list
-            ]
-            if pin.recipe.seeds > 1:
-                ensembles.append(row(tag.name, tag.model(market, None, swept=sweep)))
-            if tag.is_swept(market) and not sweep:
+        for run in (Run(tag, market, sweep) for market in tag.manifest().markets):
+            rows += [row(tag.name, loader(run.load(file))) for file in run.files.seeds.values()]
+            if len(run.files.seeds) > 1:
+                ensembles.append(row(tag.name, loader(run.ensemble())))
+            if run.has_sweep and not sweep:
                 notes.append(f"{tag.name} has also been swept: --sweep replays that choice.")
     if model is not None:
-        rows.append(row(Path(model).name, load_model(model)))
-    markets = dict.fromkeys(f"{each.asset}_{each.tf}" for each in rows)
-    if baseline is not None:
-        found = find_baselines(space, baseline, markets).values()
-        baselines = [scored_row(each.name, each.scored(scorer)) for each in found]
-    else:
-        baselines = []
-        for market in markets:
-            # Nobody asked for the live model, and nothing is decided here.
-            try:
-                for live in live_models(space, [market]).values():
-                    baselines.append(scored_row(live.name, live.scored(scorer)))
-            except EvopineError as error:
-                notes.append(
-                    f"The live model of {market} is left out, as it cannot be scored. {error}"
-                )
+        rows.append(row(Path(model).name, loader(load_model(model))))
+    markets = list(dict.fromkeys(each.market for each in rows))
+    for each in named_baselines(loader, baseline, markets).values() if baseline is not None else ():
+        if isinstance(each, Run):
+            baselines.append(row(each.tag.name, loader(each.ensemble())))
+        else:
+            baselines.append(row(each.name, each.deployed))
+    for market in markets if baseline is None else ():
+        # Nobody asked for the live model, and nothing is decided here.
+        try:
+            if live := incumbent_of(space, market):
+                baselines.append(row(live.name, loader(live.model)))
+        except EvopineError as error:
+            notes.append(f"The live model of {market} is left out, as it cannot be scored. {error}")
     return Replay(tuple(rows), tuple(ensembles), tuple(baselines), tuple(dict.fromkeys(notes)))

@@ -1,76 +1,30 @@
-"""Training models: under a tag, or one into a file."""
+"""Training models, sweeping them, and training them again."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evopine import progress
-from evopine.api.cohorts import check_fit, data_to_train_on, fill_tag, markets_named, new_market
-from evopine.api.defaults import recipe_for, workers_for
-from evopine.api.shown import Shown
-from evopine.api.sources import Names
-from evopine.backtest.metrics import Metrics
-from evopine.errors import InputError, RefusedError
+from evopine.api.arguments import Names, markets_named, new_file
+from evopine.api.defaults import levels_for, read_defaults, usual_commission_pct, workers_for
+from evopine.errors import InputError
 from evopine.features.schema import load_schema
-from evopine.market.timeframe import Timeframe
-from evopine.report.tables import Table, in_sample_cells
-from evopine.runs.jobs import TrainingJob
-from evopine.runs.tag import Tag, states_commission
-from evopine.strategy.file import save_model
-from evopine.strategy.model import Model
+from evopine.market.market import Market
+from evopine.report.training import TrainedModel, Training
+from evopine.runs.files import load_model
+from evopine.runs.loading import data_to_train_on
+from evopine.runs.plan import Plan, check_plans, execute_plans
+from evopine.runs.reproduction import Reproduced, reproduce_model
+from evopine.runs.request import RecipeRequest
+from evopine.runs.run import Run
+from evopine.runs.sweeps import Sweep, swept_models
+from evopine.runs.tag import Tag
+from evopine.strategy.caveats import caveats
 from evopine.strategy.recipe import Recipe
 from evopine.strategy.window import training_set, training_stop
 from evopine.training.fit import fit_seed
-from evopine.validation.replay import caveats
-from evopine.workspace.atomic import locked
+from evopine.workspace.documents import write_document
 from evopine.workspace.layout import Workspace, WorkspaceLike
-
-if TYPE_CHECKING:
-    from evopine.api.promote import Promotion
-
-
-@dataclass(frozen=True)
-class TrainedModel:
-    """``seed`` is None for an ensemble. ``reused`` means that an earlier run had trained it."""
-
-    path: Path
-    asset: str
-    tf: str
-    seed: int | None
-    evaluations: int
-    phase2_seconds: float
-    weights_sha256: str
-    reused: bool
-    is_: Metrics
-
-
-@dataclass(frozen=True)
-class Training(Shown):
-    """``ensembles`` has, for each market, what the tag would deploy.
-
-    ``promotion`` has the gate's word, if ``promote`` or ``preset`` was asked for.
-    """
-
-    tag: str | None
-    models: tuple[TrainedModel, ...]
-    ensembles: tuple[TrainedModel, ...]
-    notes: tuple[str, ...]
-    promotion: "Promotion | None" = None
-
-    def table(self) -> Table:
-        """Each model's fit, and the time that it took."""
-        models = [*self.models, *(each for each in self.ensembles if each.seed is None)]
-        rows = tuple(
-            (
-                str(each.path),
-                *in_sample_cells(each.is_),
-                "kept" if each.reused else f"{each.phase2_seconds:.1f} s",
-            )
-            for each in models
-        )
-        header = ("Model", "IS Calmar", "IS P&L", "Max DD", "Trades", "Phase 2")
-        return Table("In-sample (IS) figures describe the fit. They are no forecast.", header, rows)
 
 
 def train(
@@ -88,35 +42,57 @@ def train(
     workspace: WorkspaceLike = None,
     **options: Any,
 ) -> Training:
-    """Train every seed on every asset and timeframe, under ``tag``.
+    """Train every seed on every asset and timeframe. The same call again finishes what is left.
 
-    ``options`` are fields of ``Recipe``, such as ``seeds=3``. The same call again finishes only
-    what is left; another recipe or newer data needs a new tag. evopine.toml supplies the options
-    that are left out, unless ``recipe`` is given.
+    Args:
+        assets, tfs: The markets. One that is not stored is fetched.
+        tag: The name of the run. Another recipe or newer data needs a new one. An existing tag
+            supplies the options that are left out; for a new one, evopine.toml does.
+        recipe: ``"default"``, ``"classic"`` or a ``Recipe`` to start from, in place of evopine.toml.
+        sweep: Also search each model's thresholds and trade options, as ``sweep`` does.
+        promote: Then walk forward, and put live what passes the gate.
+        preset: Pass the same gate, and then only write the refit's Pine preset under the tag.
+        es_workers, parallel_jobs, scheduler: Threads in a search, searches at once, and a Dask
+            cluster's address. They change no result.
+        workspace: The workspace's folder.
+        **options: Fields of ``Recipe``, such as ``seeds=3`` or ``commission_pct=0.4``.
 
-    ``promote`` goes on to the walk-forward and to ``promote``. ``preset`` alone passes the same gate,
-    and then only writes the refit's Pine preset under the tag.
+    Returns:
+        Each model's file and in-sample figures, and the gate's word if it was asked for.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> done = evopine.train(coin, "6H", tag="a", seeds=2, workspace=space)
+        >>> [model.seed for model in done.models]
+        [9090, 9191]
     """
-    run, chosen = Tag(Workspace.at(workspace), tag), recipe_for(recipe, options)
-    if promote or preset:
-        _check_promotable(run, chosen, "--promote" if promote else "--preset")
-    workers, schema = (
-        workers_for(es_workers, parallel_jobs, scheduler).checked(),
-        load_schema(chosen.schema_name),
+    target, request = (
+        Tag(Workspace.at(workspace), tag),
+        RecipeRequest(recipe, options, read_defaults().recipe),
     )
-    markets = [new_market(run, chosen, schema, *market) for market in markets_named(assets, tfs)]
-    cohorts = [market.cohort for market in markets]
-    check_fit(run, cohorts)
-    with locked(run.folder):
-        fresh = fill_tag(run, cohorts, workers, swept=[each.name for each in markets if sweep])
-    trained = _summary(tag, cohorts, fresh)
+    manifest = request.manifest(target)
+    if promote or preset:
+        # Only here, so that plain training does not load the statistics and the Pine writer.
+        from evopine.live.promotion import promote_runs, require_promotable, write_presets
+        from evopine.live.refit import extend_walk
+
+        usual_pct = usual_commission_pct() if recipe is None else None
+        require_promotable(manifest, usual_pct, "--promote" if promote else "--preset")
+    workers = workers_for(es_workers, parallel_jobs, scheduler)
+    runs = [Run(target, market, sweep) for market in markets_named(assets, tfs)]
+    plans = [Plan.on_todays_data(run, manifest) for run in runs]
+    check_plans(plans)
+    request.note_inherited(target, manifest.recipe)
+    trained = Training.of(runs, execute_plans(plans, workers).fresh)
     if not (promote or preset):
         return trained
-    # Only here, so that plain training does not load the statistics and the Pine writer.
-    from evopine.api.promote import after_training
-
-    names = [market.name for market in markets]
-    return replace(trained, promotion=after_training(run, names, workers, go_live=promote))
+    runs = [Run.of(target, run.market, None) for run in runs]
+    for run in runs:
+        extend_walk(run, None, workers)
+    finish = promote_runs if promote else write_presets
+    return replace(trained, promotion=finish(runs, levels_for({}), workers))
 
 
 def fit(
@@ -130,61 +106,100 @@ def fit(
     workspace: WorkspaceLike = None,
     **options: Any,
 ) -> Training:
-    """Train one network into the new file ``out``, outside any tag."""
-    space, out = Workspace.at(workspace), Path(out).expanduser()
+    """Train one network into one file, outside any tag.
+
+    Args:
+        asset, tf: The market. If it is not stored, it is fetched.
+        out: The model file to create.
+        seed: The same as ``seed_start``.
+        recipe: ``"default"``, ``"classic"`` or a ``Recipe`` to start from, in place of evopine.toml.
+        es_workers: Threads in the search. They change no result.
+        workspace: The workspace's folder.
+        **options: Fields of ``Recipe``, such as ``generations=100``.
+
+    Returns:
+        The model's file and in-sample figures, as the one entry of ``models``.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> evopine.fit(coin, "6H", out=f"{space}/one.json", seed=7, workspace=space).models[0].seed
+        7
+    """
+    space = Workspace.at(workspace)
     if str(options.get("seeds", 1)) != "1":
         raise InputError("fit trains one network: leave out --seeds, or use `evopine train`.")
-    space.check_outside(out)
-    if out.exists():
-        raise InputError(f"{out} exists already: choose another --out, or delete it first.")
+    out = new_file(space, out)
     own = {"seeds": 1} | ({} if seed is None else {"seed_start": seed})
-    chosen = recipe_for(recipe, options | own)
+    chosen = RecipeRequest(recipe, options | own, read_defaults().recipe).recipe()
     _, threads = workers_for(es_workers).split(1)
-    schema = load_schema(chosen.schema_name)
-    data = data_to_train_on(space, asset, Timeframe.parse(tf), schema)
+    schema, market = load_schema(chosen.schema_name), Market.of(asset, tf)
+    data = data_to_train_on(space, market, schema)
     training = training_set(chosen, schema, data, training_stop(chosen, data.bars))
-    with progress.task(f"Training {training.record.market}", chosen.generations) as advance:
+    with progress.task(f"Training {market}", chosen.generations) as advance:
         model = fit_seed(training, chosen, chosen.seed_start, threads, advance)
-    save_model(model, out)
-    return Training(None, (_row(model, out, reused=False),), (), tuple(caveats(out.name, model)))
+    write_document(out, model)
+    row = TrainedModel.of(model, out, reused=False)
+    return Training(None, (row,), (), tuple(caveats(out.name, model)))
 
 
-def _check_promotable(run: Tag, recipe: Recipe, option: str) -> None:
-    if recipe.input_structure != "dense":
-        raise InputError(
-            f"{option} is for the dense structure only, since {recipe.input_structure} must first "
-            "be compared with its control: leave it out, and use `evopine walkforward`, `compare` "
-            "and `promote`."
-        )
-    if not (states_commission(recipe) or (run.exists and run.pin().commission_stated)):
-        raise RefusedError(
-            f"{option} needs your own fee, since retail fees are often several times the default "
-            f"{recipe.commission_pct:g}% a side: add --commission-pct FEE."
-        )
+def sweep(tag: str, *, es_workers: int | None = None, workspace: WorkspaceLike = None) -> Sweep:
+    """Search each model's thresholds, stop, target and sizing on its training bars.
+
+    Args:
+        tag: A trained tag. The choices are written beside its models, which stay as they are.
+        es_workers: Threads in a search. They change no result.
+        workspace: The workspace's folder.
+
+    Returns:
+        Each model's choice, with its in-sample figures before and after.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> _ = evopine.train(coin, "6H", tag="a", seeds=1, workspace=space)
+        >>> evopine.sweep("a", workspace=space).models[0].settings
+        11088
+    """
+    target, workers = Tag(Workspace.at(workspace), tag), workers_for(es_workers)
+    manifest = target.manifest()
+    runs = [Run(target, market, swept=True) for market in manifest.markets]
+    notes = [note for run in runs for note in caveats(tag, run.other.ensemble())]
+    execute_plans([Plan.as_recorded(run, manifest) for run in runs], workers)
+    models = (row for run in runs for row in swept_models(target, run.market))
+    return Sweep(tag, tuple(models), tuple(dict.fromkeys(notes)))
 
 
-def _summary(tag: str, cohorts: Sequence[TrainingJob], fresh: set[Path]) -> Training:
-    models, ensembles, notes = [], [], []
-    for cohort in cohorts:
-        paths = {seed: cohort.path(seed) for seed in cohort.recipe.seed_list}
-        for seed, path in paths.items():
-            models.append(_row(cohort.model(seed), path, reused=path not in fresh))
-        ensemble = cohort.model(None)
-        ensembles.append(_row(ensemble, cohort.path(None), reused=fresh.isdisjoint(paths.values())))
-        notes += caveats(tag, ensemble)
-    return Training(tag, tuple(models), tuple(ensembles), tuple(dict.fromkeys(notes)))
+def reproduce(
+    file: Path | str,
+    *,
+    tag: str,
+    es_workers: int | None = None,
+    parallel_jobs: int | None = None,
+    scheduler: str | None = None,
+    workspace: WorkspaceLike = None,
+) -> Reproduced:
+    """Train a model file's recipe again, on exactly the data that the file records.
 
+    Args:
+        file: The model file. Data that came since is left out, and changed data is refused.
+        tag: The tag to train under.
+        es_workers, parallel_jobs, scheduler: Threads in a search, searches at once, and a Dask
+            cluster's address. They change no result.
+        workspace: The workspace's folder.
 
-def _row(model: Model, path: Path, *, reused: bool) -> TrainedModel:
-    searches = [member.phase2 for member in model.members if member.phase2]
-    return TrainedModel(
-        path=path,
-        asset=model.data.asset,
-        tf=model.data.tf,
-        seed=model.seed,
-        evaluations=sum(search.evaluations for search in searches),
-        phase2_seconds=sum(search.seconds for search in searches),
-        weights_sha256=model.weights_sha256,
-        reused=reused,
-        is_=model.in_sample,
-    )
+    Returns:
+        The new model's file, and whether it has the same weights.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space, coin = tempfile.mkdtemp(), "SYNTHETIC_COINUSD"
+        >>> _ = evopine.import_data(evopine.synthetic_market(years=3), workspace=space)
+        >>> file = evopine.train(coin, "6H", tag="a", seeds=1, workspace=space).models[0].path
+        >>> evopine.reproduce(file, tag="again", workspace=space).same_weights
+        True
+    """
+    target, model = Tag(Workspace.at(workspace), tag), load_model(file)
+    return reproduce_model(target, model, file, workers_for(es_workers, parallel_jobs, scheduler))

@@ -1,1 +1,1 @@
-"""The broker, the trading rule, metrics, folds, benchmarks and plateau search."""
+"""The broker, costs, signals, metrics, folds and benchmarks. It knows nothing of networks."""

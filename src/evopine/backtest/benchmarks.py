@@ -24,10 +24,10 @@ class Benchmarks:
 
 def run_benchmarks(bars: Bars, window: range, account: Account) -> Benchmarks:
     """The benchmarks on the bars of ``window``, with a strategy's account and first fill."""
-    tape = broker_inputs(bars, 1.0, 0.0, 0.0)
+    inputs = broker_inputs(bars, 1.0, 0.0, 0.0)
     line = evaluate(TREND_LINE, bars)
     always = np.ones(len(bars), dtype=np.bool_)
     rules = (plain_signals(always, ~always), plain_signals(bars.close > line, bars.close < line))
     return Benchmarks(
-        *(run_backtest(bars, tape, signals, window, account, min_trades=0) for signals in rules)
+        *(run_backtest(bars, inputs, signals, window, account, min_trades=0) for signals in rules)
     )

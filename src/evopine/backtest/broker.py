@@ -47,24 +47,29 @@ class BrokerInputs(NamedTuple):
 def broker_inputs(
     bars: Bars, share: Floats | float, stop: Floats | float, target: Floats | float
 ) -> BrokerInputs:
-    """A tape of fresh arrays, so that the broker is compiled for one memory layout only."""
+    """Fresh arrays, so that the broker is compiled for one memory layout only."""
     columns = (bars.open, bars.high, bars.low, bars.close, share, stop, target)
     return BrokerInputs(*(np.full(len(bars), column, dtype=np.float64) for column in columns))
 
 
 @kernel
 def execute(
-    tape: BrokerInputs, signals: Bytes, first: int, account: Account, equity: Floats, ledger: Floats
+    inputs: BrokerInputs,
+    signals: Bytes,
+    first: int,
+    account: Account,
+    equity: Floats,
+    ledger: Floats,
 ) -> tuple[float, float, int]:
-    """Trade one bar for each signal, starting flat on bar ``first`` of the tape.
+    """Trade one bar for each signal, starting flat on bar ``first`` of the ``inputs``.
 
     Fills ``equity`` with the value at each close, and ``ledger`` with as many trades as it has rows.
     Returns the last equity, the largest drawdown as a fraction, and the number of trades. A position
     that is open at the end counts as a trade, valued at the last close with no exit fee.
     """
-    opens, highs, lows = tape.open[first:], tape.high[first:], tape.low[first:]
-    closes, shares = tape.close[first:], tape.share[first:]
-    stops, targets = tape.stop[first:], tape.target[first:]
+    opens, highs, lows = inputs.open[first:], inputs.high[first:], inputs.low[first:]
+    closes, shares = inputs.close[first:], inputs.share[first:]
+    stops, targets = inputs.stop[first:], inputs.target[first:]
     reach = LEVEL_TOLERANCE * account.tick
     cash = peak = value = account.capital
     trough = 1.0

@@ -40,7 +40,7 @@ class Folds:
 
 @kernel
 def trade_folds(
-    tape: BrokerInputs,
+    inputs: BrokerInputs,
     scores: Floats | Floats32,
     thresholds: Floats,
     shorts: bool,
@@ -62,7 +62,9 @@ def trade_folds(
         write_signals(scores[row % len(scores)][:bars], levels[0], levels[1], shorts, signals)
         for fold in range(len(edges) - 1):
             orders = signals[edges[fold] - edges[0] : edges[fold + 1] - edges[0]]
-            last, drawdown, trades = execute(tape, orders, edges[fold], account, equity, no_ledger)
+            last, drawdown, trades = execute(
+                inputs, orders, edges[fold], account, equity, no_ledger
+            )
             outcomes[row, fold, 0] = last / account.capital
             outcomes[row, fold, 1] = drawdown
             outcomes[row, fold, 2] = trades

@@ -70,7 +70,6 @@ def plateau_heights(values: Floats, axes: int) -> Floats:
     return np.where(known, np.minimum(values, rest), -np.inf)
 
 
-def best_plateau(values: Floats, axes: int) -> tuple[int, ...]:
-    """The index of the cell with the highest plateau; the first, on a tie."""
-    best = plateau_heights(values, axes).argmax()
-    return tuple(int(place) for place in np.unravel_index(best, values.shape))
+def highest(heights: Floats) -> tuple[int, ...]:
+    """The index of the highest cell; the first, on a tie."""
+    return tuple(int(place) for place in np.unravel_index(heights.argmax(), heights.shape))

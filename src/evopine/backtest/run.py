@@ -89,7 +89,7 @@ class Backtest:
 
 def run_backtest(
     bars: Bars,
-    tape: BrokerInputs,
+    inputs: BrokerInputs,
     signals: Bytes,
     window: range,
     account: Account,
@@ -100,7 +100,7 @@ def run_backtest(
     equity = np.empty(len(window))
     ledger = np.empty((len(window), len(LEDGER_COLUMNS)))
     orders = signals[window.start : window.stop]
-    _, _, trades = execute(tape, orders, window.start, account, equity, ledger)
+    _, _, trades = execute(inputs, orders, window.start, account, equity, ledger)
     ledger = ledger[:trades].copy()
     ledger[:, :2] -= window.start
     metrics = measure(equity, account.capital, years_of(bars, window), trades, min_trades)

@@ -1,4 +1,4 @@
-"""The trading rule: from scores or plain signals to what the broker is given."""
+"""From scores, or true-or-false columns, to the signals and sizes that the broker is given."""
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def daily_volatility_pct(bars: Bars) -> Floats:
 
 
 def sized_inputs(bars: Bars, options: TradeOptions) -> BrokerInputs:
-    """The tape that sizes and protects every entry as ``options`` say."""
+    """Broker inputs that size and protect every entry as ``options`` say."""
     share: Floats | float = options.size_pct / 100
     if options.daily_vol_target_pct is not None:
         # Unknown volatility gives no size, and so no entry.

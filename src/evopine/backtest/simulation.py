@@ -1,67 +1,75 @@
-"""Signals on bars that their maker never saw: a held-out tail, or a stitched walk-forward."""
+"""Signals ready to trade, and their result beside the benchmarks. It is not known what made them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evopine.arrays import Bytes
-from evopine.backtest.account import open_account
+from evopine.backtest.account import Account, open_account
 from evopine.backtest.benchmarks import Benchmarks, run_benchmarks
 from evopine.backtest.broker import BrokerInputs
+from evopine.backtest.metrics import Metrics
 from evopine.backtest.run import Backtest, run_backtest
 from evopine.backtest.terms import Costs
 from evopine.market.bars import Bars
 from evopine.market.span import Span
-from evopine.market.timeframe import to_seconds
-from evopine.strategy.strategy import Strategy
 
 # An order fills on the bar after its signal.
 FEWEST_BARS_TO_TRADE = 2
 
 
+@dataclass(frozen=True)
+class Performance:
+    """A strategy beside the benchmarks, on the same bars and at the same costs."""
+
+    span: Span
+    strategy: Metrics
+    buy_and_hold: Metrics
+    trend: Metrics
+
+
 @dataclass(frozen=True, eq=False)
 class Simulation:
-    """``window`` is the out-of-sample part of ``bars``. Earlier bars only warm the trend rule up."""
+    """``window`` is the part of ``bars`` that is traded. Earlier bars only warm the trend rule up."""
 
     bars: Bars
-    tape: BrokerInputs
+    broker_inputs: BrokerInputs
     signals: Bytes
     window: range
     costs: Costs
     min_trades: int
-
-    @classmethod
-    def held_out(cls, scored: Strategy) -> "Simulation | None":
-        """A fixed model on the bars after its training, if there are any."""
-        model, inputs = scored.model, scored.inputs
-        if len(inputs.unseen) < FEWEST_BARS_TO_TRADE:
-            return None
-        orders = (scored.tape, scored.signals, inputs.unseen)
-        return cls(inputs.bars, *orders, model.costs, model.recipe.min_trades)
 
     @property
     def span(self) -> Span:
         return Span.of(self.bars, self.window)
 
     @cached_property
+    def account(self) -> Account:
+        return open_account(self.costs, self.bars)
+
+    @cached_property
     def backtest(self) -> Backtest:
-        account = open_account(self.costs, self.bars)
-        orders = (self.tape, self.signals, self.window)
-        return run_backtest(self.bars, *orders, account, min_trades=self.min_trades)
+        orders = (self.broker_inputs, self.signals, self.window)
+        return run_backtest(self.bars, *orders, self.account, min_trades=self.min_trades)
 
     @cached_property
     def benchmarks(self) -> Benchmarks:
-        return run_benchmarks(self.bars, self.window, open_account(self.costs, self.bars))
+        return run_benchmarks(self.bars, self.window, self.account)
+
+    @property
+    def performance(self) -> Performance:
+        buy_and_hold, trend = self.benchmarks.buy_and_hold, self.benchmarks.trend
+        return Performance(self.span, self.backtest.metrics, buy_and_hold.metrics, trend.metrics)
 
     def at_costs(self, costs: Costs) -> "Simulation":
         """The same signals, paying ``costs``."""
         return self if costs == self.costs else replace(self, costs=costs)
 
+    def over(self, window: range) -> "Simulation":
+        """The same signals on other bars, traded from flat."""
+        return self if window == self.window else replace(self, window=window)
+
     def within(self, span: Span) -> "Simulation | None":
-        """The part that lies in ``span``, traded from flat; None if that is next to nothing."""
-        start = max(self.window.start, self.bars.index_at(to_seconds(span.start)))
-        stop = min(self.window.stop, self.bars.index_at(to_seconds(span.end)))
-        if stop - start < FEWEST_BARS_TO_TRADE:
-            return None
-        return (
-            self if range(start, stop) == self.window else replace(self, window=range(start, stop))
-        )
+        """The part that lies in ``span``; None if that is next to nothing."""
+        rows = span.rows(self.bars)
+        window = range(max(self.window.start, rows.start), min(self.window.stop, rows.stop))
+        return self.over(window) if len(window) >= FEWEST_BARS_TO_TRADE else None

@@ -2,16 +2,12 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
+
+from evopine.workspace.frozen import Frozen
 
 # One wei. Far below it, counting ticks or lots would overflow.
 _FINEST_STEP = 1e-18
-
-
-class Frozen(BaseModel):
-    """Immutable, finite and without unknown keys."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 class Costs(Frozen):

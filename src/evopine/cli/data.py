@@ -13,9 +13,9 @@ from evopine.cli.terminal import AsJson, finish, show_tables, suggest
 from evopine.report.listings import changes_table, inventory_tables
 
 if TYPE_CHECKING:
-    from evopine.api.data import Exported, Imported
-    from evopine.api.data_delete import DeletedData
-    from evopine.market.inventory import Inventory
+    from evopine.market.export import Exported
+    from evopine.market.importing import Imported
+    from evopine.market.inventory import DeletedData, Stored
 
 app = typer.Typer(help="Get bars and outside series in and out.", no_args_is_help=True)
 
@@ -162,12 +162,12 @@ def _show_import(result: "Imported", paths: list[Path], reading: dict[str, Any])
         _suggest_for(result.stored)
 
 
-def _show_inventory(stored: "Inventory") -> None:
+def _show_inventory(stored: "Stored") -> None:
     show_tables(inventory_tables(stored))
     _suggest_for(stored)
 
 
-def _suggest_for(stored: "Inventory") -> None:
+def _suggest_for(stored: "Stored") -> None:
     if stored.bars:
         market = min(stored.bars, key=lambda each: each.gaps / each.rows)
         # Regular gaps are nights or weekends, and there the default schema cannot go to Pine.

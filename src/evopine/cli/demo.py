@@ -7,7 +7,7 @@ import typer
 from evopine.cli.terminal import AsJson, finish, show_tables, suggest
 
 if TYPE_CHECKING:
-    from evopine.api.demo import Demo
+    from evopine.report.files import Demo
 
 app = typer.Typer()
 

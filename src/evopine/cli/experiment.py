@@ -10,7 +10,7 @@ from evopine.cli.report import Out, show_report
 from evopine.cli.terminal import AsJson, finish, show_tables
 
 if TYPE_CHECKING:
-    from evopine.api.experiment import Experiment
+    from evopine.report.files import Experiment
 
 app = typer.Typer()
 

@@ -10,8 +10,9 @@ from evopine.cli.options import DayFirst, Decimal, ListsCommand
 from evopine.cli.terminal import AsJson, finish, show_table, suggest
 
 if TYPE_CHECKING:
-    from evopine.api.features import Drafted, OperatorListing, SchemaCheck, SchemaListing
-    from evopine.features.check import ColumnCheck, MarketCheck
+    from evopine.features.check import ColumnCheck, MarketCheck, SchemaCheck
+    from evopine.features.draft import Drafted
+    from evopine.features.listing import OperatorListing, SchemaListing
 
 app = typer.Typer(help="See, prove and draft the columns a network reads.", no_args_is_help=True)
 

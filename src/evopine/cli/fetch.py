@@ -9,7 +9,7 @@ from evopine.cli.terminal import AsJson, finish, show_notes, show_tables, sugges
 from evopine.report.listings import fetch_failures, fetch_tables
 
 if TYPE_CHECKING:
-    from evopine.api.fetch import Fetched
+    from evopine.market.providers.storing import Fetched
 
 app = typer.Typer()
 

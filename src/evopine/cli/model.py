@@ -11,7 +11,7 @@ from evopine.cli.options import ListsCommand, given, with_options
 from evopine.cli.terminal import AsJson, finish, show_notes, show_tables, suggest
 
 if TYPE_CHECKING:
-    from evopine.api.model_import import ImportedModel
+    from evopine.validation.imported import ImportedModel
 
 app = typer.Typer(help="Bring in a model that was trained elsewhere.", no_args_is_help=True)
 

@@ -9,7 +9,7 @@ import typer
 from evopine.cli.terminal import AsJson, finish, show_notes, suggest
 
 if TYPE_CHECKING:
-    from evopine.api.pine_export import Export
+    from evopine.pine.files import Export
 
 app = typer.Typer()
 

@@ -7,7 +7,7 @@ import typer
 from evopine.cli.terminal import AsJson, finish, show_table, suggest
 
 if TYPE_CHECKING:
-    from evopine.api.pine_sync import Sync
+    from evopine.live.drift import Sync
 
 app = typer.Typer()
 
@@ -21,7 +21,7 @@ def sync(context: typer.Context, as_json: AsJson = False) -> None:
     \b
     Example: evopine pine sync
     """
-    from evopine.api.pine_sync import sync_pine
+    from evopine.api.live import sync_pine
 
     result = sync_pine(workspace=context.obj)
     finish(result, as_json, _show, passed=result.passed)

@@ -9,7 +9,7 @@ from evopine.cli.pine_export import AnyTag, Asset, ModelFile, Seed, Sweep, Tf
 from evopine.cli.terminal import AsJson, finish, show_notes, show_table, suggest
 
 if TYPE_CHECKING:
-    from evopine.api.pine_verify import Verification, Verified
+    from evopine.pine.verification import Verification, Verified
 
 app = typer.Typer()
 

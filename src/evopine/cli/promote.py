@@ -18,9 +18,9 @@ from evopine.errors import InputError
 from evopine.validation.levels import Levels
 
 if TYPE_CHECKING:
-    from evopine.api.live import LiveChange
-    from evopine.api.promote import Promotion, Verdict
-    from evopine.api.refresh import Refresh, Refreshed
+    from evopine.live.handover import LiveChange
+    from evopine.live.promotion import MarketPromotion, Promotion
+    from evopine.live.refresh import Refresh, Refreshed
     from evopine.validation.evaluation import Evaluation
 
 app = typer.Typer()
@@ -77,14 +77,14 @@ def promote(
 
         finish(take_off(tag=tag, **which), as_json, _show_change_alone)
     elif refresh:
-        from evopine.api.refresh import refresh as refit
+        from evopine.api.live import refresh as refit
 
         refreshed = refit(tag=tag, commission_pct=commission_pct, **which, **work)
         finish(refreshed, as_json, _show_refresh, passed=refreshed.passed)
     elif tag is None:
         raise InputError("Say what to promote with --tag TAG, or give --refresh or --retire.")
     else:
-        from evopine.api.promote import promote as run
+        from evopine.api.live import promote as run
 
         result = run(
             tag, commission_pct=commission_pct, override=override, sweep=sweep, **which, **work
@@ -119,7 +119,7 @@ def show_promotion(result: "Promotion") -> None:
         suggest(f"evopine compare --tags {result.tag}")
 
 
-def _show_verdict(verdict: "Verdict") -> None:
+def _show_verdict(verdict: "MarketPromotion") -> None:
     own = verdict.candidate
     market = _show_walk(own)
     print(f"{own.tag} on {market}: {verdict.outcome.upper()} (the gate says: {own.decision})")

@@ -10,7 +10,7 @@ from evopine.cli.options import Baseline, ListsCommand, tag_option
 from evopine.cli.terminal import AsJson, finish, show_notes, show_tables, suggest
 
 if TYPE_CHECKING:
-    from evopine.api.replay import Replay
+    from evopine.validation.replay import Replay
 
 app = typer.Typer()
 

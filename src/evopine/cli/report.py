@@ -23,8 +23,8 @@ from evopine.cli.terminal import AsJson, finish, show_notes, suggest
 from evopine.validation.levels import Levels
 
 if TYPE_CHECKING:
-    from evopine.api.report import Report
-    from evopine.api.reproduction import Reproduced
+    from evopine.report.files import Report
+    from evopine.runs.reproduction import Reproduced
 
 app = typer.Typer()
 
@@ -71,7 +71,7 @@ def reproduce(
     \b
     Example: evopine reproduce model.json --tag again
     """
-    from evopine.api.reproduction import reproduce as run
+    from evopine.api.training import reproduce as run
 
     result = run(
         file,

@@ -23,9 +23,9 @@ from evopine.strategy.recipe import Recipe
 from evopine.validation.levels import Levels
 
 if TYPE_CHECKING:
-    from evopine.api.compare import Comparison
-    from evopine.api.sweep import Sweep
-    from evopine.api.walkforward import WalkForward
+    from evopine.runs.comparison import Comparison
+    from evopine.runs.sweeps import Sweep
+    from evopine.validation.walk_result import WalkForward
 
 app = typer.Typer()
 
@@ -41,7 +41,7 @@ def sweep(
     \b
     Example: evopine sweep --tag dense_v1
     """
-    from evopine.api.sweep import sweep as run
+    from evopine.api.training import sweep as run
 
     finish(run(tag, es_workers=es_workers, workspace=context.obj), as_json, _show_sweep)
 
@@ -79,7 +79,7 @@ def walkforward(
     \b
     Example: evopine walkforward --tag dense_v1 --start 2020-01-01
     """
-    from evopine.api.walkforward import walkforward as run
+    from evopine.api.validation import walkforward as run
 
     chosen = given(start=start, step_months=step_months, sweep=sweep, recipe=recipe, **options)
     chosen |= given(es_workers=es_workers, parallel_jobs=parallel_jobs, scheduler=scheduler)
@@ -101,7 +101,7 @@ def compare(
     \b
     Example: evopine compare --tags hybrid_v1 random_hybrid_v1 --baseline dense_v1
     """
-    from evopine.api.compare import compare as run
+    from evopine.api.validation import compare as run
 
     chosen = given(**levels)
     result = run(tags, baseline=baseline, sweep=sweep, workspace=context.obj, **chosen)

@@ -8,7 +8,7 @@ from evopine.cli.options import ListsCommand, complete_tag, tag_option
 from evopine.cli.terminal import AsJson, finish, show_notes, show_table, suggest
 
 if TYPE_CHECKING:
-    from evopine.api.runs import Deleted, Run, Runs
+    from evopine.runs.inventory import Deleted, Runs, RunSummary
 
 app = typer.Typer(help="See and remove tags.", no_args_is_help=True)
 
@@ -58,7 +58,7 @@ def _show_runs(result: "Runs") -> None:
     suggest(f"evopine replay --tag {trained[0]}" if trained else "evopine data list")
 
 
-def _row(run: "Run") -> tuple[object, ...]:
+def _row(run: "RunSummary") -> tuple[object, ...]:
     from evopine.report.tables import market_label
 
     steps = {"swept": run.swept, "walked forward": run.walked, "live": run.live}

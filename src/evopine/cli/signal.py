@@ -10,7 +10,7 @@ from evopine.cli.terminal import AsJson, finish, in_workspace, suggest
 from evopine.results import plain
 
 if TYPE_CHECKING:
-    from evopine.api.signal import Signal, Signals
+    from evopine.live.signal import Signal, Signals
 
 app = typer.Typer()
 

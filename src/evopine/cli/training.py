@@ -21,7 +21,7 @@ from evopine.cli.terminal import AsJson, finish, show_notes, show_tables, sugges
 from evopine.strategy.recipe import Recipe
 
 if TYPE_CHECKING:
-    from evopine.api.training import Training
+    from evopine.report.training import Training
 
 app = typer.Typer()
 

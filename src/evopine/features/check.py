@@ -19,9 +19,11 @@ from evopine.features.matrix import (
     warmup_bars,
 )
 from evopine.features.schema import Schema
-from evopine.market.bars import Bars, is_synthetic
+from evopine.market.bars import Bars
+from evopine.market.market import is_synthetic
 from evopine.market.series import Series
 from evopine.market.timeframe import DAY_SECONDS, iso_time, to_datetime, to_seconds
+from evopine.results import Result
 
 TOLERANCE = 1e-6
 """The most that history older than the warm-up may move a value; relative for values beyond ±1."""
@@ -65,6 +67,16 @@ class MarketCheck:
     starts: int
     columns: tuple[ColumnCheck, ...]
     failures: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SchemaCheck(Result):
+    """The checks of one schema on each market."""
+
+    schema: str
+    tolerance: float
+    markets: tuple[MarketCheck, ...]
+    passed: bool
 
 
 def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> MarketCheck:

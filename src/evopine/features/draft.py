@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from evopine.arrays import Floats
 from evopine.features.leakage import find_leak
 from evopine.market.bars import Bars
+from evopine.results import Result
 
 FAMILY = "unassigned"
 SCALE_BARS = 250
@@ -37,6 +39,21 @@ class DraftColumn:
     note: str = ""
     warmup_bars: int = 0
     used: bool = True
+
+
+@dataclass(frozen=True)
+class Drafted(Result):
+    """The schema written to ``path``. ``asset`` is the market that the file names, if any.
+
+    ``stored_as`` is an asset that holds these columns already.
+    """
+
+    path: Path
+    file: Path
+    asset: str | None
+    tf: str
+    columns: tuple[DraftColumn, ...]
+    stored_as: str | None
 
 
 def draft_columns(bars: Bars, without: Collection[str] = ()) -> tuple[DraftColumn, ...]:

@@ -7,11 +7,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from evopine.errors import InputError, first_problem
 from evopine.features.syntax import ExpressionError, series_named
 from evopine.market.catalog import CATALOG, SeriesDeclaration
+from evopine.workspace.frozen import Frozen
 from evopine.workspace.settings import read_toml
 
 BUILT_IN = ("default", "price")
@@ -22,11 +23,7 @@ TermName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,59}$")]
 Rows = Annotated[int, Field(ge=1, le=1024)]
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-
-class Column(_Frozen):
+class Column(Frozen):
     """One input of the network: an ``expression``, or the ready-made column ``source``.
 
     With both, the expression reads the ready-made column as ``value``. ``pine`` is the user's own
@@ -55,14 +52,14 @@ class Column(_Frozen):
         return self
 
 
-class Routing(_Frozen):
+class Routing(Frozen):
     """How many first-layer rows see each family alone, in row order."""
 
     grouped: dict[str, Rows]
     hybrid: dict[str, Rows]
 
 
-class Schema(_Frozen):
+class Schema(Frozen):
     """Ordered columns, the named ``terms`` they share and the outside series they read.
 
     ``min_warmup_bars`` covers what expressions cannot show: the warm-up of ready-made columns.

@@ -1,1 +1,1 @@
-"""Promotion, the live files and the latest signal."""
+"""Promotion, refresh, the live set and its signals."""

@@ -8,6 +8,7 @@ from evopine.errors import RefusedError
 from evopine.live.live_files import history_csv, winners_csv
 from evopine.live.live_set import HISTORY, WINNERS, LiveSet, past_set, replace_set
 from evopine.live.records import Action, Change, Entry, Index
+from evopine.market.market import Market
 from evopine.workspace.layout import Workspace
 
 
@@ -34,7 +35,7 @@ def put_live(
     return _commit(workspace, live, _winners_of(live) | new, actions, undo)
 
 
-def take_off(workspace: Workspace, live: LiveSet, markets: Sequence[str]) -> LiveSet:
+def take_off(workspace: Workspace, live: LiveSet, markets: Sequence[Market]) -> LiveSet:
     kept = {market: each for market, each in _winners_of(live).items() if market not in markets}
     return _commit(workspace, live, kept, dict.fromkeys(markets, "retire"), live.index.number)
 
@@ -50,19 +51,19 @@ def undo_last(workspace: Workspace, live: LiveSet) -> LiveSet:
     changed = [market for market in now | then if now.get(market) != then.get(market)]
     for market in then:
         past.model(market)
-    actions: dict[str, Action] = dict.fromkeys(changed, "rollback")
+    actions: dict[Market, Action] = dict.fromkeys(changed, "rollback")
     return _commit(workspace, live, _winners_of(past), actions, past.index.undo)
 
 
-def _winners_of(live: LiveSet) -> dict[str, Winner]:
+def _winners_of(live: LiveSet) -> dict[Market, Winner]:
     return {name: Winner(entry, live.files(name)) for name, entry in live.index.markets.items()}
 
 
 def _commit(
     workspace: Workspace,
     live: LiveSet,
-    winners: Mapping[str, Winner],
-    actions: Mapping[str, Action],
+    winners: Mapping[Market, Winner],
+    actions: Mapping[Market, Action],
     undo: int | None,
 ) -> LiveSet:
     number = live.index.number + 1
@@ -79,7 +80,7 @@ def _commit(
     return replace_set(workspace, index, files)
 
 
-def _change(number: int, action: Action, market: str, entry: Entry | None) -> Change:
+def _change(number: int, action: Action, market: Market, entry: Entry | None) -> Change:
     return Change(
         number=number,
         at=this_second(),
@@ -87,7 +88,7 @@ def _change(number: int, action: Action, market: str, entry: Entry | None) -> Ch
         market=market,
         tag=entry.tag if entry else None,
         weights_sha256=entry.weights_sha256 if entry else None,
-        decision=entry.grounds.decision if entry else None,
-        override=entry.grounds.override if entry else None,
-        loosened=entry.grounds.loosened if entry else (),
+        decision=entry.promotion.decision if entry else None,
+        override=entry.promotion.override if entry else None,
+        loosened=entry.promotion.loosened if entry else (),
     )

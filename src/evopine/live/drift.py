@@ -4,22 +4,25 @@ import csv
 import io
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from evopine.errors import InputError
+from evopine.errors import EvopineError
 from evopine.live.live_files import parameters_of, winner_row
 from evopine.live.live_set import MODEL, PARAMETERS, WINNERS, LiveSet, as_written
-from evopine.results import plain
-from evopine.strategy.file import load_model
+from evopine.market.market import Market, OnMarket
+from evopine.pine.export import preset_block, strategy_script
+from evopine.results import Result, plain
+from evopine.runs.files import load_model
+from evopine.runs.loading import strategy_as_of
 from evopine.strategy.model import Model
 from evopine.workspace.csv_text import csv_cell
-
-Rewrite = Callable[[Model, str, str], str | None]
-"""Given a model, its tag and a file's name, what that Pine file should say; None if unknown."""
+from evopine.workspace.documents import UnreadableError
+from evopine.workspace.layout import PRESET, STRATEGY, Workspace
 
 _MOST_NAMED = 5
 _ABSENT = "absent"
@@ -29,24 +32,56 @@ _CELL_TOLERANCE = 1e-8
 
 @dataclass(frozen=True)
 class Drift:
-    market: str
+    market: Market
     path: Path
     what: str
 
 
-def drifts_of(live: LiveSet, rewrite: Rewrite) -> list[Drift]:
+@dataclass(frozen=True)
+class SyncedMarket(OnMarket):
+    tag: str
+    weights_sha256: str
+    agrees: bool
+    files: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Sync(Result):
+    """``passed`` means that there are no ``drifts``."""
+
+    passed: bool
+    markets: tuple[SyncedMarket, ...]
+    drifts: tuple[Drift, ...]
+
+
+def check_sync(workspace: Workspace, live: LiveSet) -> Sync:
+    drifts = drifts_of(workspace, live)
+    markets = (
+        SyncedMarket(
+            market=market,
+            tag=entry.tag,
+            weights_sha256=entry.weights_sha256,
+            agrees=all(drift.market != market for drift in drifts),
+            files=(*(live.path(market, name) for name in entry.digests), live.folder / WINNERS),
+        )
+        for market, entry in live.index.markets.items()
+    )
+    return Sync(not drifts, tuple(markets), tuple(drifts))
+
+
+def drifts_of(workspace: Workspace, live: LiveSet) -> list[Drift]:
     """Everything in the set that disagrees."""
     found = []
     for market, entry in live.index.markets.items():
         model = live.model(market) if live.is_intact(market, MODEL) else None
         for name in entry.digests:
-            whats = _file_drifts(live, market, name, model, rewrite)
+            whats = _file_drifts(workspace, live, market, name, model)
             found += [Drift(market, live.path(market, name), what) for what in whats]
     return found + list(_winners_drifts(live))
 
 
 def _file_drifts(
-    live: LiveSet, market: str, name: str, model: Model | None, rewrite: Rewrite
+    workspace: Workspace, live: LiveSet, market: Market, name: str, model: Model | None
 ) -> list[str]:
     path, tag = live.path(market, name), live.index.markets[market].tag
     if live.is_intact(market, name):
@@ -59,7 +94,7 @@ def _file_drifts(
     elif name == PARAMETERS and model:
         # Only its values matter, not how they are laid out.
         return _differences(_json(path), plain(parameters_of(model, tag)), "the model")
-    elif model and (expected := rewrite(model, tag, name)):
+    elif model and (expected := _pine_text(workspace, model, tag, name)):
         pairs = zip_longest(_text(path).splitlines(), expected.splitlines())
         lines = [str(line) for line, (one, other) in enumerate(pairs, 1) if one != other]
         shown = ", ".join(lines[:_MOST_NAMED]) + " and more" * (len(lines) > _MOST_NAMED)
@@ -67,12 +102,20 @@ def _file_drifts(
     return details or ["it has changed since it went live"]
 
 
-def _model_drifts(live: LiveSet, market: str) -> list[str]:
+def _pine_text(workspace: Workspace, model: Model, tag: str, name: str) -> str | None:
+    """What the Pine file ``name`` should say; None if that is not known."""
+    if name == STRATEGY:
+        with suppress(EvopineError):
+            return strategy_script(strategy_as_of(workspace, model, model.data.train_end), tag)
+    return preset_block(model, tag) if name == PRESET else None
+
+
+def _model_drifts(live: LiveSet, market: Market) -> list[str]:
     path = live.path(market, MODEL)
     try:
         own = parameters_of(load_model(path), live.index.markets[market].tag)
-    except InputError as error:
-        return [str(error).removeprefix(f"{path} ").rpartition(": ")[0]]
+    except UnreadableError as error:
+        return [error.problem]
     if not live.is_intact(market, PARAMETERS):
         return []
     return _differences(plain(own), _json(live.path(market, PARAMETERS)), "the parameter file")
@@ -84,7 +127,7 @@ def _winners_drifts(live: LiveSet) -> Iterator[Drift]:
         rows = list(csv.DictReader(io.StringIO(_text(path)))) if path.is_file() else []
     except csv.Error:
         rows = []
-    names = [f"{row.get('asset')}_{row.get('tf')}" for row in rows]
+    names = [Market(f"{row.get('asset')}_{row.get('tf')}") for row in rows]
     for market in dict.fromkeys([*live.index.markets, *names]):
         if market not in live.index.markets:
             yield Drift(market, path, "it has a row for this market, which is not live")

@@ -6,7 +6,6 @@ from evopine.features.matrix import used_series
 from evopine.market.bars import Bars
 from evopine.market.timeframe import DAY_SECONDS
 from evopine.strategy.model import Model
-from evopine.strategy.window import bars_closed_by
 
 _WEEK_SECONDS = 7 * DAY_SECONDS
 _WEEKS_COMPARED = 5
@@ -25,8 +24,7 @@ def missing_bars(bars: Bars, now: int) -> int:
     def usual(seconds: int) -> int:
         starts = (last - back * _WEEK_SECONDS for back in range(1, _WEEKS_COMPARED + 1))
         return median_high(
-            bars_closed_by(bars, start + seconds) - bars_closed_by(bars, start + half)
-            for start in starts
+            bars.closed_by(start + seconds) - bars.closed_by(start + half) for start in starts
         )
 
     return max(weeks * usual(_WEEK_SECONDS) + max(usual(rest), 0), weeks)

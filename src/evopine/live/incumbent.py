@@ -1,13 +1,27 @@
-"""A live model's out-of-sample record: its recipe's walk-forward, then its own unseen bars."""
+"""The incumbent: a live model, whose record is its recipe's walk-forward and its own bars since."""
 
-from evopine.backtest.simulation import Simulation
-from evopine.live.records import Unseen
-from evopine.market.bars import Bars
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from evopine.errors import InputError
+from evopine.live.live_set import LiveSet, read_live
+from evopine.market.market import Market
 from evopine.market.span import Span
-from evopine.market.timeframe import to_seconds
+from evopine.runs.baseline import Baseline, named_baselines
+from evopine.runs.loading import Loader
+from evopine.strategy.ensemble import Ensemble
+from evopine.strategy.model import Model
 from evopine.strategy.strategy import Strategy
-from evopine.validation.walk_record import Predictions, WalkRecord, WalkWindow, encoded
-from evopine.validation.walkforward import taking_over
+from evopine.validation.candidate import Candidate
+from evopine.validation.walk_record import Predictions, WalkRecord, WalkWindow
+from evopine.workspace.layout import Workspace
+
+
+class Incumbent(NamedTuple):
+    name: str
+    model: Model
+    walk: WalkRecord | None
 
 
 def without_seeds(walk: WalkRecord) -> WalkRecord:
@@ -22,41 +36,50 @@ def carried_on(walk: WalkRecord, live: Strategy) -> WalkRecord | None:
     The signals stay those that were given then, also if prices have been corrected since. If bars
     have been added in between they no longer line up, and the result is None.
     """
-    model, bars, unseen = live.model, live.inputs.bars, live.inputs.unseen
-    if not all(_lines_up(window.tested, bars) for window in walk.windows):
+    model, bars, unseen = live.model, live.inputs.bars, live.inputs.held_out
+    if any(len(each.tested.rows(bars)) != each.tested.bars for each in walk.windows):
         return None
     windows = walk.windows
     if unseen:
-        leg = Predictions(
-            weights_sha256=model.weights_sha256,
-            thresholds=model.thresholds,
-            trading=model.trading,
-            signals=encoded(taking_over(live.signals[unseen.start :])),
-        )
         own = WalkWindow(
             trained=Span.of(bars, live.inputs.trained),
             tested=Span.of(bars, unseen),
             inactive=model.inactive_names,
-            ensemble=leg,
+            ensemble=Predictions.of(model, live.inputs.features[unseen.start :]),
             seeds={},
         )
         windows += (own,)
     return walk.model_copy(update={"windows": windows, "digest": bars.digest()})
 
 
-def since_training(live: Strategy) -> Unseen | None:
-    """The model on the bars that closed after its refit, traded from flat; None if none have."""
-    track = Simulation.held_out(live)
-    if track is None:
+def incumbent_of(workspace: Workspace, market: Market) -> Incumbent | None:
+    def load(live: LiveSet) -> Incumbent | None:
+        if entry := live.index.markets.get(market):
+            return Incumbent(f"live ({entry.tag})", live.model(market), live.walk(market))
         return None
-    return Unseen(
-        span=track.span,
-        strategy=track.backtest.metrics,
-        buy_and_hold=track.benchmarks.buy_and_hold.metrics,
-        trend=track.benchmarks.trend.metrics,
-    )
+
+    return read_live(workspace, load)
 
 
-def _lines_up(span: Span, bars: Bars) -> bool:
-    start, stop = (bars.index_at(to_seconds(at)) for at in (span.start, span.end))
-    return stop - start == span.bars
+def live_baseline(loader: Loader, market: Market) -> Candidate | None:
+    """The market's live model, if it has one, with its record up to the last stored bar."""
+    if (incumbent := incumbent_of(loader.workspace, market)) is None:
+        return None
+    name, model, walk = incumbent
+    try:
+        strategy = loader(model)
+    except InputError as error:
+        raise InputError(
+            f"The baseline, {name}, cannot be scored. {error} To do without it, run "
+            "`evopine promote --retire`."
+        ) from error
+    return Candidate.of(name, Ensemble(strategy), carried_on(walk, strategy) if walk else None)
+
+
+def find_baselines(
+    loader: Loader, named: str | Path | None, markets: Sequence[Market]
+) -> dict[Market, Baseline | None]:
+    """The model to beat on each market: the ``named`` tag or file, or else what is live."""
+    if named is None:
+        return {market: live_baseline(loader, market) for market in markets}
+    return dict.fromkeys(markets) | named_baselines(loader, named, markets)

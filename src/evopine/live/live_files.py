@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evopine.backtest.terms import Costs, Frozen, Thresholds, TradeOptions
+from evopine.backtest.terms import Costs, Thresholds, TradeOptions
 from evopine.features.matrix import used_series
 from evopine.live.records import Change, Entry, Index
+from evopine.market.market import Market
 from evopine.results import plain
 from evopine.strategy.model import Model
 from evopine.workspace.csv_text import csv_text
+from evopine.workspace.frozen import Frozen
 
 
 class Parameters(Frozen):
@@ -47,12 +49,12 @@ def parameters_of(model: Model, tag: str) -> Parameters:
 
 def winner_row(entry: Entry) -> dict[str, Any]:
     """A market's row of the winners CSV. The ``oos`` figures are the recipe's walk-forward."""
-    grounds, walked = entry.grounds, entry.grounds.walk_forward
+    promotion, walked = entry.promotion, entry.promotion.walk_forward
     own = walked.strategy
     return {
-        "asset": entry.tag_data.asset,
-        "tf": entry.tag_data.tf,
-        "synthetic": entry.tag_data.synthetic,
+        "asset": entry.market.asset,
+        "tf": entry.market.tf,
+        "synthetic": entry.market.synthetic,
         "tag": entry.tag,
         "live_since": plain(entry.since),
         "weights_sha256": entry.weights_sha256,
@@ -68,13 +70,13 @@ def winner_row(entry: Entry) -> dict[str, Any]:
         "oos_trades": own.trades,
         "buy_and_hold_calmar": _rounded(walked.buy_and_hold.calmar),
         "trend_calmar": _rounded(walked.trend.calmar),
-        "decision": grounds.decision,
-        "override": grounds.override,
-        "loosened": "; ".join(grounds.loosened),
+        "decision": promotion.decision,
+        "override": promotion.override,
+        "loosened": "; ".join(promotion.loosened),
     }
 
 
-def winners_csv(markets: Mapping[str, Entry]) -> str:
+def winners_csv(markets: Mapping[Market, Entry]) -> str:
     rows = [winner_row(entry) for entry in markets.values()]
     return csv_text(list(rows[0]) if rows else ["asset", "tf"], (list(it.values()) for it in rows))
 

@@ -17,9 +17,11 @@ from typing import TypeVar
 
 from evopine.errors import InputError, RefusedError
 from evopine.live.records import Index
-from evopine.strategy.file import load_model
+from evopine.market.market import Market, select_markets
+from evopine.runs.files import load_model
+from evopine.runs.run import load_walk
 from evopine.strategy.model import Model
-from evopine.validation.walk_record import WalkRecord, load_walk
+from evopine.validation.walk_record import WalkRecord
 from evopine.workspace.atomic import locked, replacing
 from evopine.workspace.documents import read_document, write_document
 from evopine.workspace.layout import Workspace
@@ -28,7 +30,6 @@ Found = TypeVar("Found")
 
 INDEX, WINNERS, HISTORY = "live.json", "winners.csv", "history.csv"
 MODEL, WALK, PARAMETERS = "model.json", "walkforward.json", "parameters.json"
-PRESET, STRATEGY = "preset.pine", "strategy.pine"
 
 _CURRENT, _NEXT, _UNFINISHED = "current", "next", ".unfinished"
 
@@ -40,15 +41,26 @@ class LiveSet:
     folder: Path
     index: Index
 
-    def path(self, market: str, name: str) -> Path:
+    def path(self, market: Market, name: str) -> Path:
         return self.folder / market / name
 
-    def is_intact(self, market: str, name: str) -> bool:
+    def select(self, tag: str | None, asset: str | None, tf: str | None) -> list[Market]:
+        """The live markets that match what is given; an error if there are none."""
+        entries = self.index.markets.values()
+        if not entries:
+            raise RefusedError("No model is live: put one live with `evopine promote --tag TAG`.")
+        tags = dict.fromkeys(entry.tag for entry in entries)
+        if tag is not None and tag not in tags:
+            raise InputError(f"No live model comes from tag {tag}: choose from {', '.join(tags)}.")
+        markets = (entry.market for entry in entries if tag in (None, entry.tag))
+        return select_markets(markets, asset, tf, "the live markets")
+
+    def is_intact(self, market: Market, name: str) -> bool:
         """Whether a file is as it was written."""
         path, written = self.path(market, name), self.index.markets[market].digests[name]
         return path.is_file() and digest_of(path.read_bytes()) == written
 
-    def model(self, market: str) -> Model:
+    def model(self, market: Market) -> Model:
         """A market's model; refused if it is not the one that was promoted."""
         if not self.is_intact(market, MODEL):
             raise RefusedError(
@@ -57,11 +69,11 @@ class LiveSet:
             )
         return load_model(self.path(market, MODEL))
 
-    def walk(self, market: str) -> WalkRecord | None:
+    def walk(self, market: Market) -> WalkRecord | None:
         """The walk-forward of the model's recipe, unless its file has been changed."""
         return load_walk(self.path(market, WALK)) if self.is_intact(market, WALK) else None
 
-    def files(self, market: str) -> dict[str, bytes]:
+    def files(self, market: Market) -> dict[str, bytes]:
         """Those of a market's files that are there, by name."""
         paths = (self.path(market, name) for name in self.index.markets[market].digests)
         return {path.name: path.read_bytes() for path in paths if path.is_file()}

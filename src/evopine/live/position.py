@@ -56,31 +56,33 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Stance:
+class PositionTarget:
     """``held`` at the last close, and ``wanted`` once any order has filled at the next open."""
 
     held: Position
     wanted: Position
 
 
-def stance_of(scored: Strategy) -> Stance:
+def position_of(strategy: Strategy) -> PositionTarget:
     """Trade from the first training bar to the last stored one, as a chart with that history does."""
-    bars = scored.inputs.bars
-    first, coming = scored.inputs.trained.start, len(bars)
+    bars = strategy.inputs.bars
+    first, coming = strategy.inputs.trained.start, len(bars)
     # One more bar, which stands still at the last close, lets the broker fill the pending order.
-    prices = (np.append(column, bars.close[-1]) for column in scored.tape[:4])
-    tape = BrokerInputs(*prices, *(np.append(column, 0.0) for column in scored.tape[4:]))
-    signals = np.append(scored.signals[first:], np.uint8(0))
+    prices = (np.append(column, bars.close[-1]) for column in strategy.broker_inputs[:4])
+    inputs = BrokerInputs(
+        *prices, *(np.append(column, 0.0) for column in strategy.broker_inputs[4:])
+    )
+    signals = np.append(strategy.signals[first:], np.uint8(0))
     equity, ledger = np.empty(len(signals)), np.empty((len(signals), len(LEDGER_COLUMNS)))
-    _, _, trades = execute(tape, signals, first, scored.account, equity, ledger)
+    _, _, trades = execute(inputs, signals, first, strategy.account, equity, ledger)
 
     held = wanted = Position("flat")
     for entered, left, units, price, *_, reason in ledger[max(trades - 2, 0) : trades].tolist():
         if left < coming:
             continue
         pending, sign = entered == coming, 1 if units > 0 else -1
-        stop, target = (_level(scored, int(entered) - 1, sign, way) for way in (-sign, sign))
-        share = tape.share[coming - 1] if pending else abs(units) * bars.close[-1] / equity[-2]
+        stop, target = (_level(strategy, int(entered) - 1, sign, way) for way in (-sign, sign))
+        share = inputs.share[coming - 1] if pending else abs(units) * bars.close[-1] / equity[-2]
         position = Position(
             side="long" if sign > 0 else "short",
             size_pct=100 * float(share),
@@ -91,7 +93,7 @@ def stance_of(scored: Strategy) -> Stance:
         )
         held = held if pending else position
         wanted = position if reason == STILL_OPEN else wanted
-    return Stance(held, wanted)
+    return PositionTarget(held, wanted)
 
 
 def order_between(held: Position, wanted: Position) -> Order | None:
@@ -105,7 +107,7 @@ def order_between(held: Position, wanted: Position) -> Order | None:
     )
 
 
-def handover(old: Position, new: Position) -> str | None:
+def handover_order(old: Position, new: Position) -> str | None:
     """What to do by hand when a model that wants ``new`` takes over from one that wants ``old``."""
     if order := order_between(old, new):
         return str(order)
@@ -119,19 +121,21 @@ def handover(old: Position, new: Position) -> str | None:
     return ", and ".join(steps) or None
 
 
-def _level(scored: Strategy, signal_bar: int, sign: int, way: int) -> float | None:
+def _level(strategy: Strategy, signal_bar: int, sign: int, way: int) -> float | None:
     """Where the broker would close an entry signalled on that bar, if the price ran ``way`` for ever.
 
     It is asked, so that its rounding of stops and targets is not written a second time.
     """
-    close = scored.tape.close[signal_bar]
+    close = strategy.broker_inputs.close[signal_bar]
     high, low = (_FAR * close, close) if way > 0 else (close, close / _FAR)
     prices = (np.array([close, second]) for second in (close, high, low, close))
-    tape = BrokerInputs(*prices, *(np.full(2, column[signal_bar]) for column in scored.tape[4:]))
+    inputs = BrokerInputs(
+        *prices, *(np.full(2, column[signal_bar]) for column in strategy.broker_inputs[4:])
+    )
     signals = np.array([ENTER_LONG if sign > 0 else ENTER_SHORT, 0], dtype=np.uint8)
     ledger = np.empty((1, len(LEDGER_COLUMNS)))
-    account = scored.account._replace(slippage=0.0, fixed_units=1.0)
-    execute(tape, signals, 0, account, np.empty(2), ledger)
+    account = strategy.account._replace(slippage=0.0, fixed_units=1.0)
+    execute(inputs, signals, 0, account, np.empty(2), ledger)
     *_, price, _, reason = ledger[0]
     return None if reason == STILL_OPEN else float(f"{price:.12g}")
 

@@ -1,26 +1,18 @@
-"""What a live set records: which model trades each market, on what grounds, and every change."""
+"""What a live set records: which model trades each market, why, and every change."""
 
 from typing import Literal
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, ConfigDict, Field
 
-from evopine.backtest.metrics import Metrics
-from evopine.backtest.terms import Frozen, Thresholds
-from evopine.market.span import Span
+from evopine.backtest.simulation import Performance
+from evopine.backtest.terms import Thresholds
+from evopine.market.market import Market
 from evopine.strategy.provenance import DataRecord
 from evopine.validation.levels import Levels
 from evopine.validation.verdict import Decision
+from evopine.workspace.frozen import Frozen
 
 Action = Literal["promote", "refresh", "retire", "rollback", "restore"]
-
-
-class Unseen(Frozen):
-    """Out-of-sample figures beside both benchmarks, on the same bars and costs."""
-
-    span: Span
-    strategy: Metrics
-    buy_and_hold: Metrics
-    trend: Metrics
 
 
 class PromotionRecord(Frozen):
@@ -28,7 +20,7 @@ class PromotionRecord(Frozen):
 
     decision: Decision
     reasons: tuple[str, ...]
-    walk_forward: Unseen
+    walk_forward: Performance
     levels: Levels
     loosened: tuple[str, ...]
     override: str | None
@@ -38,9 +30,11 @@ class Entry(Frozen):
     """One market's live model.
 
     ``source`` is the refit that it is a copy of, relative to the workspace. ``tag_data`` is what the
-    tag was pinned to, from which a deleted tag is restored. ``earlier`` has the results of the
+    tag was bound to, from which a deleted tag is restored. ``earlier`` has the results of the
     recipe's earlier live models. ``digests`` has each of its files as it was written.
     """
+
+    model_config = ConfigDict(validate_by_name=True)
 
     tag: str
     since: AwareDatetime
@@ -49,12 +43,12 @@ class Entry(Frozen):
     commission_pct: float
     source: str
     tag_data: DataRecord
-    grounds: PromotionRecord
-    earlier: tuple[Unseen, ...]
+    promotion: PromotionRecord = Field(validation_alias="grounds", serialization_alias="grounds")
+    earlier: tuple[Performance, ...]
     digests: dict[str, str]
 
     @property
-    def market(self) -> str:
+    def market(self) -> Market:
         return self.tag_data.market
 
 
@@ -64,7 +58,7 @@ class Change(Frozen):
     number: int
     at: AwareDatetime
     action: Action
-    market: str
+    market: Market
     tag: str | None
     weights_sha256: str | None
     decision: Decision | None
@@ -78,5 +72,5 @@ class Index(Frozen):
     format_version: Literal[1] = 1
     number: int = 0
     undo: int | None = None
-    markets: dict[str, Entry] = Field(default_factory=dict)
+    markets: dict[Market, Entry] = Field(default_factory=dict)
     history: tuple[Change, ...] = ()

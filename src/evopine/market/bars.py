@@ -7,16 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from evopine.arrays import Floats, Ints
+from evopine.market.market import Market
 from evopine.market.timeframe import Timeframe
 
-SYNTHETIC_PREFIX = "SYNTHETIC"
 PRICE_COLUMNS = ("open", "high", "low", "close")
 VALUE_COLUMNS = (*PRICE_COLUMNS, "volume")
-
-
-def is_synthetic(asset: str) -> bool:
-    """Made-up markets say so in their name, so the label survives an export and an import."""
-    return asset.startswith(SYNTHETIC_PREFIX)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +44,8 @@ class Bars:
         return replace(self, **columns, ready_made=ready_made)
 
     @property
-    def market(self) -> str:
-        """``COINBASE_BTCUSD_6H``: the name of this asset and timeframe in paths and tables."""
-        return f"{self.asset}_{self.timeframe}"
+    def market(self) -> Market:
+        return Market(f"{self.asset}_{self.timeframe}")
 
     @property
     def close_time(self) -> Ints:
@@ -61,6 +55,10 @@ class Bars:
     def index_at(self, seconds: int) -> int:
         """The first bar that opens at or after ``seconds``; ``len(self)`` if there is none."""
         return int(np.searchsorted(self.time, seconds))
+
+    def closed_by(self, seconds: int) -> int:
+        """How many bars have closed at that moment."""
+        return self.index_at(seconds - self.timeframe.seconds + 1)
 
     def digest(self, ready_made: tuple[str, ...] = ()) -> str:
         """SHA-256 of times, prices, volume and the named ready-made columns."""

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from evopine.workspace.frozen import Frozen
 
 SeriesName = Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9_.-]{0,98}[A-Za-z0-9_])?$")]
 Provider = Literal["fred", "coinmetrics", "ccxt"]
 
 
-class SeriesDeclaration(BaseModel):
+class SeriesDeclaration(Frozen):
     """One outside series.
 
     A value dated D is used by bars that close at or after 00:00 UTC of D + ``lag_days``. Two days
@@ -19,8 +21,6 @@ class SeriesDeclaration(BaseModel):
     series without a ``provider`` can only be imported. ``symbol`` is its name on TradingView; a
     series without one cannot be exported to Pine.
     """
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     name: SeriesName
     lag_days: int = Field(ge=2, le=366)

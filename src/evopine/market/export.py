@@ -2,11 +2,29 @@
 
 import csv
 import io
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
 
 import polars as pl
 
 from evopine.market.bars import VALUE_COLUMNS, Bars
 from evopine.market.merge import as_rows
+from evopine.results import Result
+
+
+@dataclass(frozen=True)
+class Exported(Result):
+    """Bars as CSV: written to ``path``, or else held in ``csv``."""
+
+    asset: str
+    tf: str
+    rows: int
+    first: datetime
+    last: datetime
+    synthetic: bool
+    path: Path | None
+    csv: str | None
 
 
 def to_csv(bars: Bars, *, ready_made: bool = False) -> str:

@@ -7,6 +7,7 @@ from datetime import datetime
 from evopine.market.manifest import Manifest
 from evopine.market.names import name_key
 from evopine.market.timeframe import Timeframe, to_datetime
+from evopine.results import Result
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class StoredSeries:
 
 
 @dataclass(frozen=True)
-class Inventory:
+class Stored(Result):
     """What a workspace holds, in order of name."""
 
     bars: tuple[StoredBars, ...]
@@ -48,15 +49,15 @@ class Inventory:
         """The stored series of that name, however it is spelt (see ``name_key``)."""
         return next((one for one in self.series if name_key(one.name) == name_key(name)), None)
 
-    def only(self, markets: Container[str], series: Container[str]) -> "Inventory":
+    def only(self, markets: Container[str], series: Container[str]) -> "Stored":
         """The part that holds those markets (as ``ASSET_TF``) and series."""
-        return Inventory(
+        return Stored(
             tuple(one for one in self.bars if f"{one.asset}_{one.tf}" in markets),
             tuple(one for one in self.series if one.name in series),
         )
 
 
-def inventory_of(manifest: Manifest) -> Inventory:
+def inventory_of(manifest: Manifest) -> Stored:
     """The manifest without its file names, and with dates for its seconds."""
     synthetic = manifest.is_synthetic
     bars = (
@@ -79,4 +80,13 @@ def inventory_of(manifest: Manifest) -> Inventory:
         StoredSeries(e.name, e.rows, to_datetime(e.first), to_datetime(e.last), synthetic)
         for e in manifest.series
     )
-    return Inventory(tuple(bars), tuple(series))
+    return Stored(tuple(bars), tuple(series))
+
+
+@dataclass(frozen=True)
+class DeletedData(Result):
+    """A market (as ``ASSET_TF``) or series that is gone. ``readers`` were trained on it."""
+
+    name: str
+    rows: int
+    readers: tuple[str, ...]

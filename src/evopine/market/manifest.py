@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from evopine.errors import InputError
-from evopine.market.bars import is_synthetic
+from evopine.market.market import is_synthetic
 from evopine.market.names import name_key
 from evopine.workspace.atomic import write_text
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from evopine.market.bars import Bars
-from evopine.market.timeframe import YEAR_SECONDS, to_datetime
+from evopine.market.timeframe import YEAR_SECONDS, to_datetime, to_seconds
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,10 @@ class Span:
         window = range(len(bars)) if window is None else window
         closed = bars.time[window.stop - 1] + bars.timeframe.seconds
         return cls(to_datetime(bars.time[window.start]), to_datetime(closed), len(window))
+
+    def rows(self, bars: Bars) -> range:
+        """Where it lies in ``bars``."""
+        return range(*(bars.index_at(to_seconds(at)) for at in (self.start, self.end)))
 
     @property
     def years(self) -> float:

@@ -16,9 +16,10 @@ import numpy as np
 import polars as pl
 
 from evopine.errors import InputError
-from evopine.market.bars import VALUE_COLUMNS, Bars, is_synthetic
-from evopine.market.inventory import Inventory, inventory_of
+from evopine.market.bars import VALUE_COLUMNS, Bars
+from evopine.market.inventory import Stored, inventory_of
 from evopine.market.manifest import Entry, Manifest, damaged, read_manifest, write_manifest
+from evopine.market.market import is_synthetic
 from evopine.market.merge import Change, Rows, as_bars, as_rows, conflict_rule, merge
 from evopine.market.names import asset_name, name_key, not_stored
 from evopine.market.quality import check_bars, check_series, gap_starts
@@ -89,7 +90,7 @@ class Store:
 
         return self._read(load)
 
-    def inventory(self) -> Inventory:
+    def inventory(self) -> Stored:
         """What is stored. Only the manifest is read."""
         return inventory_of(read_manifest(self._manifest))
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from evopine.arrays import Floats, Ints
 from evopine.errors import InputError
-from evopine.market.bars import SYNTHETIC_PREFIX, Bars
+from evopine.market.bars import Bars
+from evopine.market.market import SYNTHETIC_PREFIX
 from evopine.market.series import Series
 from evopine.market.timeframe import DAY_SECONDS, Timeframe, to_seconds
 

@@ -13,16 +13,17 @@ from evopine.backtest.broker import LEVEL_TOLERANCE, LOT_TOLERANCE
 from evopine.backtest.signals import BAR_VOLATILITY
 from evopine.errors import RefusedError
 from evopine.features.matrix import expression_warmup, used_series, warmup_bars
-from evopine.live.live_set import PRESET, STRATEGY
 from evopine.market.bars import Bars
 from evopine.market.timeframe import DAY_SECONDS, to_seconds
 from evopine.pine.features import pine_features
 from evopine.pine.lint.check import check_script
 from evopine.pine.reference import feed_beginnings_ms, reference_scores
 from evopine.pine.text import pine_comment, pine_float, pine_string
-from evopine.strategy.model import Member, Model
+from evopine.strategy.model import Model
 from evopine.strategy.network import Activation
+from evopine.strategy.score import Member
 from evopine.strategy.strategy import Strategy
+from evopine.workspace.layout import PRESET, STRATEGY
 
 PLOTS_USED = 60
 """Of TradingView's 64. The rest are the user's."""
@@ -106,7 +107,7 @@ def _strategy(scored: Strategy, shared: dict[str, Any]) -> str:
             model.inputs, model.data.timeframe, model.data.inactive, [BAR_VOLATILITY]
         )
         shared = shared | {"features": sizing}
-    about = {"model": model.weights_sha256, "name": shared["name"], "market": model.data.market}
+    about = {"model": model.weights_sha256, "name": shared["name"], "market": model.market}
     # TradingView would expand a {{placeholder}} in a name.
     fields = json.dumps(about, separators=(",", ":"))[1:-1].replace("{", "\\u007b")
     return _linted(

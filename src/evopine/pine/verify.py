@@ -117,7 +117,7 @@ def compare_run(run: PineRun, scored: Strategy, first: int) -> Parity:
     found = [each for each in (feature, score, _first_failed_check(run, times), trade) if each]
     return Parity(
         passed=not found,
-        market=model.data.market,
+        market=model.market,
         weights_sha256=model.weights_sha256,
         bars=len(bars) - first,
         compared_bars=count,

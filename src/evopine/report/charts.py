@@ -11,6 +11,7 @@ from evopine.market.span import Span
 from evopine.report.curves import HOLDING, LOSS, PALETTE, TREND, Trace, as_label, colours, rounded
 from evopine.report.document import Chart, Figure
 from evopine.report.findings import Field, Study
+from evopine.strategy.ensemble import Ensemble
 from evopine.validation.sweep import SweepGrid
 from evopine.validation.walk_result import WalkResult
 
@@ -21,10 +22,9 @@ _MOST_NAMED_COLUMNS = 80
 
 def unseen_seeds(field: Field, track: Simulation) -> Chart:
     sharpes = {
-        study.tag: {
-            seed: own.backtest.metrics.sharpe for seed, own in study.contender.tracks.items()
-        }
+        study.tag: study.candidate.oos.map(lambda each: each.backtest.metrics.sharpe)
         for study in field.studies
+        if study.candidate.oos
     }
     marks = (
         ("Buy and hold", track.benchmarks.buy_and_hold.metrics.sharpe, HOLDING),
@@ -35,14 +35,14 @@ def unseen_seeds(field: Field, track: Simulation) -> Chart:
 
 def in_sample_seeds(field: Field) -> Chart:
     sharpes = {
-        study.tag: {row.seed: row.is_.sharpe for row in (*study.seeds, study.deployed)}
+        study.tag: study.candidate.strategies.map(lambda it: it.in_sample.backtest.metrics.sharpe)
         for study in field.studies
     }
     return _seeds("IS", field, sharpes, ())
 
 
 def folds(study: Study) -> Chart:
-    inputs, calmars = study.contender.deployed.inputs, study.deployed.wfo.folds
+    inputs, calmars = study.candidate.deployed.inputs, study.deployed.wfo.folds
     spans = [
         Span.of(inputs.bars, it)
         for it in Folds.split(inputs.bars, inputs.trained, len(calmars)).windows
@@ -177,8 +177,8 @@ def mask(study: Study) -> Chart:
     return _chart(f"Mask of {study.tag}", None, caption, [surface], layout, narrow=True)
 
 
-def reliance(study: Study) -> Chart:
-    shown = study.reliance[:_MOST_BARS]
+def importance(study: Study) -> Chart:
+    shown = study.importance[:_MOST_BARS]
     bars = {
         "type": "bar",
         "orientation": "h",
@@ -204,7 +204,7 @@ def reliance(study: Study) -> Chart:
 def _seeds(
     sample: str,
     field: Field,
-    sharpes: Mapping[str, Mapping[int | None, float]],
+    sharpes: Mapping[str, Ensemble[float]],
     marks: Sequence[tuple[str, float, str]],
 ) -> Chart:
     palette, extent = colours(field), [-0.6, len(sharpes) - 0.4]
@@ -213,7 +213,7 @@ def _seeds(
         for name, at, colour in marks
     ]
     for row, (tag, own) in enumerate(sharpes.items()):
-        seeds = {seed: sharpe for seed, sharpe in own.items() if seed is not None}
+        seeds = own.seeds
         shared = {"mode": "markers", "showlegend": row == 0, "hoverinfo": "x+text"}
         dots = {
             "name": "Seeds",
@@ -224,7 +224,7 @@ def _seeds(
         }
         ensemble = {
             "name": "Ensemble",
-            "x": [own[None]],
+            "x": [own.combined],
             "y": [row],
             "marker": {"color": palette[tag], "size": 13, "symbol": "diamond"},
         }

@@ -15,9 +15,7 @@ _TRADE_FIELDS = ("entry_price", "exit_price", "units", "profit", "reason")
 def csv_files(study: Study) -> dict[str, str]:
     """The text of each file, by its name."""
     writers = {"trades": _trades, "equity": _equity, "columns": _columns}
-    return {
-        f"{study.model.data.market}_{name}.csv": write(study) for name, write in writers.items()
-    }
+    return {f"{study.model.market}_{name}.csv": write(study) for name, write in writers.items()}
 
 
 def _runs(study: Study) -> dict[str, Backtest]:

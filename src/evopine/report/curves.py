@@ -14,8 +14,9 @@ from evopine.backtest.run import Backtest, Trade
 from evopine.backtest.simulation import Simulation
 from evopine.market.span import Span
 from evopine.market.timeframe import to_seconds
-from evopine.report.document import Chart, Figure, counted
+from evopine.report.document import Chart, Figure
 from evopine.report.findings import Field
+from evopine.words import counted
 
 Trace = dict[str, Any]
 
@@ -29,7 +30,7 @@ def as_label(text: str) -> str:
 
 
 def colours(field: Field) -> dict[str, str]:
-    return {each.name: PALETTE[place % len(PALETTE)] for place, each in enumerate(field.contenders)}
+    return {each.name: PALETTE[place % len(PALETTE)] for place, each in enumerate(field.candidates)}
 
 
 def rounded(values: Floats | Sequence[float]) -> list[float]:
@@ -50,10 +51,10 @@ def thinned(values: Floats, points: int) -> Ints:
 
 
 def unseen_equity(field: Field, track: Simulation) -> Chart:
-    """Those contenders that have seen none of ``track``'s bars."""
+    """Those candidates that have seen none of ``track``'s bars."""
     runs, left_out = {}, []
-    for each in field.contenders:
-        own = each.tracks[None].within(track.span) if None in each.tracks else None
+    for each in field.candidates:
+        own = each.oos.combined.within(track.span) if each.oos else None
         if own and own.span == track.span:
             runs[each.name] = own.at_costs(track.costs).backtest
         else:
@@ -64,11 +65,11 @@ def unseen_equity(field: Field, track: Simulation) -> Chart:
 
 
 def in_sample_equity(field: Field) -> Chart:
-    """Those contenders that were trained on the same bars as the first."""
-    first = field.studies[0].contender
+    """Those candidates that were trained on the same bars as the first."""
+    first = field.studies[0].candidate
     runs = {
         each.name: each.deployed.backtest(each.deployed.inputs.trained)
-        for each in field.contenders
+        for each in field.candidates
         if each.trained == first.trained
     }
     inputs = first.deployed.inputs

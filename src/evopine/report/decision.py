@@ -1,8 +1,9 @@
 """The decision, in words."""
 
-from evopine.report.document import Block, Bullets, Section, counted, joined
+from evopine.report.document import Block, Bullets, Section
 from evopine.report.findings import Field, Findings, Study
 from evopine.validation.verdict import Decision
+from evopine.words import counted, joined
 
 _VERBS: dict[Decision, tuple[str, str]] = {
     "promote": ("passes the gate", "pass the gate"),
@@ -18,17 +19,17 @@ def markets_text(findings: Findings) -> str:
 def overall(findings: Findings) -> Decision:
     """The best that any candidate came to. That the baseline is unproven says nothing of them."""
     reached = {
-        study.candidate.decision
+        study.evaluation.decision
         for field in findings.fields
         for study in field.studies
-        if study.tag != field.baseline or study.candidate.decision == "promote"
+        if study.tag != field.baseline or study.evaluation.decision == "promote"
     }
     return next(decision for decision in _VERBS if decision in reached)
 
 
 def headline(findings: Findings) -> str:
     studies = findings.studies
-    if passed := [findings.label(it) for it in studies if it.candidate.decision == "promote"]:
+    if passed := [findings.label(it) for it in studies if it.evaluation.decision == "promote"]:
         return f"{joined(passed)} may be promoted."
     if overall(findings) == "inconclusive":
         return "Do not promote yet: the evidence is inconclusive."
@@ -38,7 +39,7 @@ def headline(findings: Findings) -> str:
 
 def summary(field: Field) -> str:
     """Who came to what on one market, on which evidence, against which baseline."""
-    reached = {study.tag: study.candidate.decision for study in field.studies}
+    reached = {study.tag: study.evaluation.decision for study in field.studies}
     outcomes = [
         f"{joined(tags)} {verbs[len(tags) > 1]}"
         for decision, verbs in _VERBS.items()
@@ -49,7 +50,7 @@ def summary(field: Field) -> str:
         basis = f"a walk-forward of {walk.span.years:.1f} years ({walk.span})"
     against = f"with {field.baseline} as the baseline" if field.baseline else "with no baseline"
     text = f"On {field.market}, {'; '.join(outcomes)}. This rests on {basis}, {against}."
-    if not walk and field.studies[0].candidate.seeds > 1:
+    if not walk and field.studies[0].evaluation.seeds > 1:
         text += " The screen's figures are medians across seeds."
     if "promote" in reached.values():
         text += " A pass shows timing skill on past bars, and promises no more."
@@ -58,7 +59,7 @@ def summary(field: Field) -> str:
 
 def description(study: Study) -> str:
     """``hybrid_grouped, 3 seeds, swept``."""
-    candidate = study.candidate
+    candidate = study.evaluation
     swept = ", swept" if candidate.swept else ""
     return f"{candidate.structure}, {counted(candidate.seeds, 'seed')}{swept}"
 
@@ -66,8 +67,8 @@ def description(study: Study) -> str:
 def section(findings: Findings) -> Section:
     blocks: list[Block] = [headline(findings), *map(summary, findings.fields)]
     for study in findings.studies:
-        verdict = f"{findings.label(study)} ({description(study)}): {study.candidate.decision}."
-        blocks += [verdict, Bullets(study.candidate.reasons)]
+        verdict = f"{findings.label(study)} ({description(study)}): {study.evaluation.decision}."
+        blocks += [verdict, Bullets(study.evaluation.reasons)]
     if findings.notes:
         blocks += ["Read every figure with this in mind:", Bullets(findings.notes)]
     return Section("Decision", blocks)

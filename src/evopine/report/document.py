@@ -4,7 +4,7 @@ All text in them is plain. Each format escapes it.
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -83,14 +83,3 @@ def with_commands(text: str, words: Callable[[str], str], command: Callable[[str
     """``text`` through ``words``, but for the evopine commands in backticks."""
     parts = enumerate(_COMMAND.split(text))
     return "".join(command(part) if place % 2 else words(part) for place, part in parts)
-
-
-def counted(count: int, noun: str) -> str:
-    """``1 seed``, ``1,000 seeds``."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def joined(names: Iterable[str]) -> str:
-    """``a, b and c``."""
-    *first, last = names
-    return f"{', '.join(first)} and {last}" if first else last

@@ -8,12 +8,12 @@ from evopine.backtest.account import scaled_costs
 from evopine.backtest.run import Backtest
 from evopine.backtest.simulation import Simulation
 from evopine.report.tables import market_label
+from evopine.runs.sweeps import SweptModel
 from evopine.strategy.model import Model
 from evopine.validation.candidate import Candidate
 from evopine.validation.evaluation import Evaluation
 from evopine.validation.importance import Importance, feature_importance
 from evopine.validation.replay import ReplayRow, replay_model
-from evopine.validation.sweep_result import SweptModel
 from evopine.validation.walk_result import WalkResult, walk_result
 
 COST_FACTORS = (1, 2, 4)
@@ -23,60 +23,56 @@ COST_FACTORS = (1, 2, 4)
 class Study:
     """One tag on one market. ``sweeps`` ends with the deployed model's, and is empty without one."""
 
-    candidate: Evaluation
-    contender: Candidate
+    evaluation: Evaluation
+    candidate: Candidate
     sweeps: tuple[SweptModel, ...]
 
     @property
     def tag(self) -> str:
-        return self.candidate.tag
+        return self.evaluation.tag
 
     @property
     def model(self) -> Model:
-        return self.contender.model
+        return self.candidate.model
 
     @property
     def market(self) -> str:
-        return market_label(self.candidate.asset, self.candidate.tf, self.candidate.synthetic)
+        return market_label(self.evaluation.asset, self.evaluation.tf, self.evaluation.synthetic)
 
     @property
     def unseen(self) -> Simulation | None:
         """The deployed model out of sample."""
-        return self.contender.tracks.get(None)
+        return self.candidate.oos.combined if self.candidate.oos else None
 
     @property
     def unseen_kind(self) -> str:
-        return "walk-forward" if self.candidate.walked else "held-out tail"
+        return "walk-forward" if self.evaluation.walked else "held-out tail"
 
     @cached_property
     def in_sample(self) -> Backtest:
-        return self.contender.deployed.backtest(self.contender.deployed.inputs.trained)
+        return self.candidate.deployed.in_sample.backtest
 
     @cached_property
     def deployed(self) -> ReplayRow:
-        return replay_model(self.tag, self.contender.deployed)
+        return replay_model(self.tag, self.candidate.deployed)
 
     @cached_property
     def seeds(self) -> tuple[ReplayRow, ...]:
-        return tuple(replay_model(self.tag, scored) for scored in self.contender.seeds)
+        return tuple(replay_model(self.tag, it) for it in self.candidate.strategies.seeds.values())
 
     @cached_property
     def walk(self) -> WalkResult | None:
-        walk = self.contender.walk
-        return walk_result(walk, self.contender.tracks) if walk else None
+        walk, oos = self.candidate.walk, self.candidate.oos
+        return walk_result(walk, oos) if walk and oos else None
 
     @cached_property
-    def reliance(self) -> tuple[Importance, ...]:
-        return feature_importance(self.contender.deployed)
+    def importance(self) -> tuple[Importance, ...]:
+        return feature_importance(self.candidate.deployed)
 
     @cached_property
     def at_costs(self) -> Mapping[int, Simulation]:
         """The same signals at each of ``COST_FACTORS``: unseen ones, or for want of any in-sample."""
-        scored, model = self.contender.deployed, self.model
-        orders = (scored.tape, scored.signals, scored.inputs.trained)
-        track = self.unseen or Simulation(
-            scored.inputs.bars, *orders, model.costs, model.recipe.min_trades
-        )
+        track = self.unseen or self.candidate.deployed.in_sample
         return {
             factor: track.at_costs(scaled_costs(track.costs, factor)) for factor in COST_FACTORS
         }
@@ -94,12 +90,12 @@ class Field:
         return self.studies[0].market
 
     @property
-    def contenders(self) -> list[Candidate]:
-        return [*(study.contender for study in self.studies), *self.rivals]
+    def candidates(self) -> list[Candidate]:
+        return [*(study.candidate for study in self.studies), *self.rivals]
 
     @property
     def baseline(self) -> str | None:
-        rivals = (study.candidate.baseline for study in self.studies)
+        rivals = (study.evaluation.baseline for study in self.studies)
         return next((rival.name for rival in rivals if rival), None)
 
 

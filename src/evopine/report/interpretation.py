@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from evopine.report.document import Bullets, Section, by_study, counted, joined
+from evopine.report.document import Bullets, Section, by_study
 from evopine.report.findings import COST_FACTORS, Findings, Study
 from evopine.report.research_tables import interval_text
 from evopine.report.tables import percent_text
 from evopine.validation.bootstrap import BootstrapDifference
+from evopine.words import counted, joined
 
 
 def section(findings: Findings) -> Section:
@@ -15,12 +16,12 @@ def section(findings: Findings) -> Section:
 
 
 def sentences(study: Study) -> tuple[str, ...]:
-    topics = (_unseen, _fit, _rivals, _seeds, _windows, _costs, _reliance)
+    topics = (_unseen, _fit, _rivals, _seeds, _windows, _costs, _importance)
     return tuple(sentence for topic in topics for sentence in topic(study))
 
 
 def _unseen(study: Study) -> Iterator[str]:
-    oos = study.candidate.oos
+    oos = study.evaluation.oos
     if oos is None:
         yield "No stored bar lies after training, so nothing here is out-of-sample evidence."
         return
@@ -54,7 +55,7 @@ def _difference(name: str, paired: BootstrapDifference) -> str:
 
 
 def _fit(study: Study) -> Iterator[str]:
-    row, oos = study.deployed, study.candidate.oos
+    row, oos = study.deployed, study.evaluation.oos
     if oos:
         yield (
             f"Its Sharpe is {row.is_.sharpe:.2f} in sample ({row.is_span}) and "
@@ -69,7 +70,7 @@ def _fit(study: Study) -> Iterator[str]:
 
 
 def _rivals(study: Study) -> Iterator[str]:
-    candidate = study.candidate
+    candidate = study.evaluation
     for role, rival in (("baseline", candidate.baseline), ("control", candidate.control)):
         if rival is None:
             continue
@@ -87,12 +88,9 @@ def _rivals(study: Study) -> Iterator[str]:
 def _seeds(study: Study) -> Iterator[str]:
     if len(study.seeds) == 1:
         yield "With one seed, nothing shows how much of this is training luck."
-    elif study.unseen:
-        tracks = study.contender.tracks
-        sharpes = [
-            track.backtest.metrics.sharpe for seed, track in tracks.items() if seed is not None
-        ]
-        marks = study.unseen.benchmarks
+    elif oos := study.candidate.oos:
+        sharpes = [each.backtest.metrics.sharpe for each in oos.seeds.values()]
+        marks = oos.combined.benchmarks
         held, trend = marks.buy_and_hold.metrics.sharpe, marks.trend.metrics.sharpe
         yield (
             f"Out of sample, {_spread(sharpes)}. Of them, {sum(each > held for each in sharpes)} beat "
@@ -137,8 +135,8 @@ def _costs(study: Study) -> Iterator[str]:
     yield f"Its {'out-of' if study.unseen else 'in'}-sample return of {plain} becomes {steps}."
 
 
-def _reliance(study: Study) -> Iterator[str]:
-    used = [each for each in study.reliance if each.share_pct > 0]
+def _importance(study: Study) -> Iterator[str]:
+    used = [each for each in study.importance if each.share_pct > 0]
     if used:
         most = joined(f"{each.name} ({each.share_pct:.0f}%)" for each in used[:3])
         yield f"On the training bars its score relies most on {most}."

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from evopine.report.tables import Table
 
 if TYPE_CHECKING:
-    from evopine.market.inventory import Inventory
+    from evopine.market.inventory import Stored
     from evopine.market.merge import Change
-    from evopine.market.providers.storing import FetchOutcome
+    from evopine.market.providers.storing import Fetched
 
 _MOST_GAPS_SHOWN = 10
 
@@ -20,7 +20,7 @@ def changes_table(changes: Sequence["Change"]) -> Table:
     return Table("Imported rows", ("Name", *map(str.capitalize, counts)), rows)
 
 
-def inventory_tables(stored: "Inventory") -> list[Table]:
+def inventory_tables(stored: "Stored") -> list[Table]:
     label = " (synthetic)" if any(market.synthetic for market in stored.bars) else ""
     header = ("Asset", "TF", "First (UTC)", "Last (UTC)", "Bars", "Gaps", "Volume")
     bars = tuple(
@@ -41,7 +41,7 @@ def inventory_tables(stored: "Inventory") -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def fetch_tables(result: "FetchOutcome") -> list[Table]:
+def fetch_tables(result: "Fetched") -> list[Table]:
     held = {f"{one.asset}_{one.tf}": (one.first, one.last, one.rows) for one in result.stored.bars}
     held |= {one.name: (one.first, one.last, one.rows) for one in result.stored.series}
     rows = []
@@ -61,7 +61,7 @@ def fetch_tables(result: "FetchOutcome") -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def fetch_failures(result: "FetchOutcome") -> list[str]:
+def fetch_failures(result: "Fetched") -> list[str]:
     """One sentence for each cause."""
     names: dict[str, list[str]] = {}
     for failure in result.failures:

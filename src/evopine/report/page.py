@@ -74,7 +74,7 @@ def _prose(text: str) -> Markup:
 
 def _key_figures(study: Study) -> Table:
     """Calmar, CAGR, drawdown and Sharpe: unseen if there are any, and then with both benchmarks."""
-    oos = study.candidate.oos
+    oos = study.evaluation.oos
     title, named = f"In-sample only, {study.deployed.is_span}", {"Model": study.deployed.is_}
     if oos:
         title = f"Out-of-sample, {study.unseen_kind}, {oos.span}"

@@ -5,20 +5,13 @@ from itertools import groupby
 
 from evopine.backtest.terms import TradeOptions
 from evopine.report import charts
-from evopine.report.document import (
-    Block,
-    Bullets,
-    Folded,
-    Section,
-    Shell,
-    by_study,
-    counted,
-    joined,
-)
+from evopine.report.document import Block, Bullets, Folded, Section, Shell, by_study
 from evopine.report.findings import Findings, Study
 from evopine.report.tables import Table
-from evopine.strategy.model import Member, Model
+from evopine.strategy.model import Model
 from evopine.strategy.recipe import flag, value_words
+from evopine.strategy.score import Member
+from evopine.words import counted, joined
 
 
 def architecture(findings: Findings) -> Section:
@@ -34,7 +27,7 @@ def reproduction(findings: Findings) -> Section:
     rows = tuple(
         (each.name, field.market, each.model.weights_sha256)
         for field in findings.fields
-        for each in field.contenders
+        for each in field.candidates
     )
     title = "The weights behind this report, as deployed."
     weights = Table(title, ("Model", "Market", "weights_sha256"), rows, text_columns=3)
@@ -58,8 +51,8 @@ def _architecture(study: Study) -> list[Block]:
     return [
         text,
         charts.mask(study),
-        charts.reliance(study),
-        Folded("The first layer and the reliance, as tables", [_rows(first), _reliance(study)]),
+        charts.importance(study),
+        Folded("The first layer and the reliance, as tables", [_rows(first), _importance(study)]),
         Folded("Columns and provenance", [_families(model), _provenance(model)]),
     ]
 
@@ -84,10 +77,10 @@ def _rows(member: Member) -> Table:
     return Table("The first layer's routing.", header, tuple(rows), text_columns=2)
 
 
-def _reliance(study: Study) -> Table:
+def _importance(study: Study) -> Table:
     rows = tuple(
         (each.name, str(each.columns), f"{each.share_pct:.1f}%", f"{each.signals_changed_pct:.1f}%")
-        for each in study.reliance
+        for each in study.importance
     )
     title = "Reliance, in-sample (IS): the effect of holding inputs at their training means."
     return Table(title, ("Inputs", "Columns", "Share of score shift", "Signals changed"), rows)
@@ -117,7 +110,7 @@ def _provenance(model: Model) -> Table:
 
 
 def _method(study: Study) -> list[Block]:
-    model, walk = study.model, study.contender.walk
+    model, walk = study.model, study.candidate.walk
     recipe, costs, levels = model.recipe, model.costs, model.thresholds
     seeds = [str(seed) for seed in recipe.seed_list]
     named = joined(seeds) if len(seeds) <= 5 else f"{seeds[0]}, {seeds[1]}, … {seeds[-1]}"

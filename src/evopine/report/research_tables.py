@@ -14,11 +14,11 @@ from evopine.report.tables import (
     percent_text,
     worst_fold_text,
 )
+from evopine.runs.sweeps import SweptModel
 from evopine.validation.bootstrap import BootstrapDifference, Interval
 from evopine.validation.evaluation import BaselineComparison, Evaluation
-from evopine.validation.evidence import AcrossSeeds
+from evopine.validation.paired import AcrossSeeds
 from evopine.validation.screen import InSample
-from evopine.validation.sweep_result import SweptModel
 from evopine.validation.walk_result import WalkResult
 
 

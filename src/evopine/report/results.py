@@ -59,7 +59,7 @@ def _fit(study: Study) -> list[Block]:
 
 
 def _evidence(field: Field) -> list[Block]:
-    screen, *unseen = comparison_tables([study.candidate for study in field.studies])
+    screen, *unseen = comparison_tables([study.evaluation for study in field.studies])
     first = field.studies[0]
     if first.unseen is None:
         return [
@@ -110,7 +110,7 @@ def _sweep(study: Study) -> list[Block]:
         ]
     grid = study.sweeps[-1].grid
     used = "The other sections trade as it chose."
-    if not study.candidate.swept:
+    if not study.evaluation.swept:
         used = "The other sections do not use it: they trade as the recipe says."
     text = (
         f"{study.tag} was swept over {grid.settings:,} settings a model, on training bars only. For "

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 # Listing the store needs a table too, and should not wait for Numba.
 if TYPE_CHECKING:
     from evopine.backtest.metrics import Metrics
-    from evopine.validation.replay import ReplayRow, Stability
+    from evopine.validation.replay import ReplayRow
+    from evopine.validation.stability import Stability
 
 NO_CALMAR = "-10.000*"
 NO_WORST_FOLD = "-99.000*"

@@ -1,13 +1,11 @@
-"""Training every seed of a recipe on one or more training sets, into folders of model files."""
+"""Training jobs: every seed of a recipe on one training set, saved model by model so as to resume."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
-from weakref import WeakKeyDictionary
 
 from evopine.arrays import one_blas_thread
 from evopine.errors import EvopineError, InputError
@@ -15,96 +13,105 @@ from evopine.parallel.job import Job, Shared
 from evopine.parallel.jobs import Workers, run_jobs
 from evopine.parallel.threads import ThreadPool
 from evopine.progress import Advance
-from evopine.runs.tag import model_path
-from evopine.strategy.file import load_model, save_model
+from evopine.runs.files import SWEEP, grid_file, load_model, model_files
+from evopine.strategy.ensemble import Ensemble
+from evopine.strategy.identity import recipe_digest
 from evopine.strategy.model import Model
 from evopine.strategy.recipe import Recipe
 from evopine.strategy.structure import build_structure
 from evopine.strategy.window import TrainingSet
 from evopine.training.fit import fit_seed, join_seeds
+from evopine.validation.sweep import SweepGrid, sweep_model
+from evopine.workspace.documents import write_document
 
 KEPT_FEATURES_BYTES = 128 * 2**20
 # A sweep takes about as long as this many generations.
 _SWEEP_STEPS = 50
 
-# The training sets whose features were built to check them, and are kept for their training.
-_kept: WeakKeyDictionary[TrainingSet, int] = WeakKeyDictionary()
+Trained = tuple[Model, tuple[Model, SweepGrid] | None]
+"""A model, and its sweep if one was asked for."""
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingJob:
-    """The seeds of one recipe on one training set, and the folder for their models and ensemble."""
+    """The seeds and their ensemble go into ``folder``. With ``sweep``, each gets a swept copy."""
 
     training: TrainingSet
     recipe: Recipe
     folder: Path
+    sweep: bool = False
 
-    def path(self, seed: int | None, *, swept: bool = False) -> Path:
-        return model_path(self.folder, seed, swept=swept)
+    @cached_property
+    def files(self) -> Ensemble[Path]:
+        return model_files(self.folder, self.recipe)
 
-    def model(self, seed: int | None, *, swept: bool = False) -> Model:
-        """A seed's model, or with None the ensemble; refused if it learnt from other data."""
-        model = load_model(self.path(seed, swept=swept))
+    @property
+    def results(self) -> Ensemble[Path]:
+        """The files that it ends in: the swept copies, if it sweeps."""
+        return self.files.map(self.result)
+
+    def result(self, file: Path) -> Path:
+        return self.folder / SWEEP / file.name if self.sweep else file
+
+    def load(self, file: Path) -> Model:
+        """One of its models; refused if that learnt from other data, or in another way."""
+        model = load_model(file)
         if model.data != self.training.record:
-            raise InputError(
-                f"{self.path(seed)} was trained on data that has changed since: use a new tag."
-            )
-        method = self.recipe.method_digest(self.training.schema.columns_sha256)
-        if model.recipe.method_digest(model.columns_sha256) != method:
-            raise InputError(f"{self.path(seed)} was trained by another recipe: use a new tag.")
+            raise InputError(f"{file} was trained on data that has changed since: use a new tag.")
+        method = recipe_digest(self.recipe, self.training.schema.columns_sha256)
+        if recipe_digest(model.recipe, model.columns_sha256) != method:
+            raise InputError(f"{file} was trained by another recipe: use a new tag.")
         return model
 
-    def check(self) -> None:
-        """Raise now, before anything is written, what training this cohort would raise later."""
-        recipe, training = self.recipe, self.training
+    def pending(self) -> list[Path]:
+        """The files still to be made or swept. The ensemble goes last, and marks the job as done."""
+
+        def done(file: Path) -> bool:
+            return file.exists() and self.result(file).exists()
+
+        seeds = [file for file in self.files.seeds.values() if not done(file)]
+        return [*seeds, self.files.combined] if seeds or not done(self.files.combined) else []
+
+
+def check_jobs(jobs: Iterable[TrainingJob]) -> None:
+    """Raise now, before anything is written, what training would raise later.
+
+    The features that this builds are kept for the training, as far as they fit a budget.
+    """
+    kept = 0
+    for job in jobs:
+        recipe, training = job.recipe, job.training
         build_structure(
             recipe.input_structure, training.schema, recipe.hidden[0], recipe.seed_start
         )
-        for seed in (*recipe.seed_list, None):
-            if self.path(seed).exists():
-                self.model(seed)
-        if not self.path(None).exists() and training not in _kept:
+        for file in filter(Path.exists, [*job.files.seeds.values(), job.files.combined]):
+            job.load(file)
+        if not job.files.combined.exists():
             size = training.features.nbytes
-            if _kept and sum(_kept.values()) + size > KEPT_FEATURES_BYTES:
+            if kept and kept + size > KEPT_FEATURES_BYTES:
                 training.release_features()
             else:
-                _kept[training] = size
+                kept += size
 
 
-@dataclass(frozen=True)
-class Sweeping:
-    """``run(model, training, crew)`` sweeps a model of one of ``cohorts``, on any worker.
-
-    ``save(result, path)`` then writes what it returned, with the swept model last.
-    """
-
-    cohorts: Collection[TrainingJob]
-    run: Callable[[Model, TrainingSet, ThreadPool], Any]
-    save: Callable[[Any, Path], None]
-
-
-def train_cohorts(
-    cohorts: Sequence[TrainingJob], workers: Workers, tag: str, sweeping: Sweeping | None = None
-) -> set[Path]:
-    """Train, join and sweep what is not there yet, saving each model as it ends.
-
-    Returns the paths of the seeds that were trained.
-    """
-    backlogs = [_Backlog(cohort, sweeping) for cohort in cohorts]
-    if not any(each.unsaved or each.unswept for each in backlogs):
+def run_training(jobs: Sequence[TrainingJob], workers: Workers, tag: str) -> set[Path]:
+    """Train, join and sweep what is not there yet. Returns the files of the seeds that it trained."""
+    pending = {job: files for job in jobs if (files := job.pending())}
+    if not pending:
         return set()
-    fresh = {each.cohort.path(seed) for each in backlogs for seed in each.untrained}
+    missing = {file for files in pending.values() for file in files if not file.exists()}
+    fresh = missing - {job.files.combined for job in pending}
     failures = run_jobs(
-        chain.from_iterable(each.jobs() for each in backlogs),
+        chain.from_iterable(_Backlog(job, files).tasks() for job, files in pending.items()),
         count=len(fresh),
-        steps=sum(each.steps() for each in backlogs),
-        label=f"{'Training' if any(each.unsaved for each in backlogs) else 'Sweeping'} {tag}",
+        steps=sum(_steps(job, file) for job, files in pending.items() for file in files),
+        label=f"{'Training' if missing else 'Sweeping'} {tag}",
         workers=workers,
         module=__name__,
-        rehearsal=partial(_rehearsal, cohorts[0].recipe),
+        rehearsal=partial(_warm_up, jobs[0].recipe),
     )
     if failures:
-        untrained = sum(not path.exists() for path in fresh)
+        untrained = sum(not file.exists() for file in fresh)
         what = f"of {len(fresh)} trainings" if untrained == len(failures) else "job(s)"
         raise EvopineError(
             f"{len(failures)} {what} failed, the first being {failures[0]}. "
@@ -114,94 +121,75 @@ def train_cohorts(
 
 
 class _Backlog:
-    """What a cohort lacks, as jobs. A seed of None stands for the ensemble.
+    """A job's pending files, as tasks. The last seed to be saved is followed by the ensemble."""
 
-    The ensemble is saved after the seeds, and its sweep after theirs: each marks the cohort as done.
-    """
+    def __init__(self, job: TrainingJob, pending: Iterable[Path]) -> None:
+        self._job, self._left = job, set(pending)
+        # Only the tasks hold the features, which are so freed as the tasks end.
+        _ = job.training.features
+        self._shared = Shared(copy(job.training))
+        job.training.release_features()
 
-    def __init__(self, cohort: TrainingJob, sweeping: Sweeping | None) -> None:
-        self.cohort, self._sweeping = cohort, sweeping
-        seeds = cohort.recipe.seed_list
-        self.untrained = [seed for seed in seeds if not cohort.path(seed).exists()]
-        self.unsaved: set[int | None] = set(self.untrained)
-        if self.untrained or not cohort.path(None).exists():
-            self.unsaved.add(None)
-        swept = (*seeds, None) if sweeping and cohort in sweeping.cohorts else ()
-        self.unswept = {seed for seed in swept if not cohort.path(seed, swept=True).exists()}
+    def tasks(self) -> Iterator[Job]:
+        yield from self._ensemble_task()
+        for seed, file in self._job.files.seeds.items():
+            if file in self._left:
+                yield self._task(file, f"seed {seed}", partial(_fit, self._job.recipe, seed))
 
-    def steps(self) -> int:
-        fits = len(self.untrained) * self.cohort.recipe.generations
-        return fits + len(self.unswept) * _SWEEP_STEPS
+    def _ensemble_task(self) -> list[Job]:
+        files = self._job.files
+        if self._left != {files.combined}:
+            return []
+        seeds = [self._job.load(file) for file in files.seeds.values()]
+        return [self._task(files.combined, "ensemble", partial(_join, seeds))]
 
-    def jobs(self) -> Iterator[Job]:
-        """The jobs that wait for no other."""
-        if not (self.unsaved or self.unswept):
-            return
-        recipe, shared = self.cohort.recipe, self._features()
-        trained = [seed for seed in recipe.seed_list if seed in self.unswept - self.unsaved]
-        yield from self._ensemble_jobs(shared)
-        for seed in trained:
-            yield self._sweep(shared, seed)
-        for seed in self.untrained:
-            work, keep = partial(_fit, recipe, seed), partial(self._saved, shared, seed)
-            yield Job(self._name(seed), work, shared, recipe.generations, keep)
+    def _task(self, file: Path, name: str, make: Callable[..., Model]) -> Job:
+        job = self._job
+        work = partial(_train, job.load(file) if file.exists() else make, job.sweep)
+        label = f"{job.training.record.market} {name}"
+        return Job(label, work, self._shared, _steps(job, file), partial(self._save, file))
 
-    def _features(self) -> Shared:
-        """The training set with its features, which only the jobs hold, and so free as they end."""
-        training = self.cohort.training
-        _ = training.features
-        shared = Shared(copy(training))
-        training.release_features()
-        _kept.pop(training, None)
-        return shared
-
-    def _saved(self, shared: Shared, seed: int | None, model: Model) -> list[Job]:
-        save_model(model, self.cohort.path(seed))
-        self.unsaved.remove(seed)
-        sweep = [self._sweep(shared, seed)] if seed is not None and seed in self.unswept else []
-        return self._ensemble_jobs(shared) + sweep
-
-    def _swept(self, shared: Shared, seed: int | None, result: Any) -> list[Job]:
-        assert self._sweeping
-        self._sweeping.save(result, self.cohort.path(seed, swept=True))
-        self.unswept.remove(seed)
-        return [] if self.unsaved else self._ensemble_jobs(shared)
-
-    def _ensemble_jobs(self, shared: Shared) -> list[Job]:
-        if self.unsaved == {None}:
-            models = [self.cohort.model(seed) for seed in self.cohort.recipe.seed_list]
-            keep = partial(self._saved, shared, None)
-            return [Job(self._name(None), partial(_join, models), shared, 0, keep)]
-        return [self._sweep(shared, None)] if not self.unsaved and self.unswept == {None} else []
-
-    def _sweep(self, shared: Shared, seed: int | None) -> Job:
-        assert self._sweeping
-        work = partial(_sweep, self._sweeping.run, self.cohort.model(seed))
-        keep = partial(self._swept, shared, seed)
-        return Job(f"the sweep of {self._name(seed)}", work, shared, _SWEEP_STEPS, keep)
-
-    def _name(self, seed: int | None) -> str:
-        which = "ensemble" if seed is None else f"seed {seed}"
-        return f"{self.cohort.training.record.market} {which}"
+    def _save(self, file: Path, trained: Trained) -> list[Job]:
+        (model, sweep), swept_file = trained, self._job.result(file)
+        if not file.exists():
+            write_document(file, model)
+        if sweep:
+            write_document(grid_file(swept_file), sweep[1])
+            write_document(swept_file, sweep[0])
+        self._left.remove(file)
+        return self._ensemble_task()
 
 
-def _rehearsal(recipe: Recipe, like: Job) -> Job:
+def _steps(job: TrainingJob, file: Path) -> int:
+    fits = not file.exists() and file != job.files.combined
+    return job.recipe.generations * fits + _SWEEP_STEPS * job.sweep
+
+
+def _warm_up(recipe: Recipe, like: Job) -> Job:
     brief = recipe.model_copy(update={"epochs": 1, "generations": min(recipe.generations, 1)})
-    return Job("a rehearsal", partial(_fit, brief, recipe.seed_start), like.shared)
+    return Job("a warm-up", partial(_fit, brief, recipe.seed_start), like.shared)
+
+
+def _train(
+    source: Model | Callable[..., Model],
+    sweep: bool,
+    training: TrainingSet,
+    threads: int,
+    advance: Advance,
+) -> Trained:
+    """What a worker does. ``source`` is a saved model, or what makes one."""
+    model = source if isinstance(source, Model) else source(training, threads, advance)
+    if not sweep:
+        return model, None
+    with one_blas_thread(), ThreadPool(threads) as pool:
+        swept = sweep_model(model, training, pool)
+    advance(_SWEEP_STEPS)
+    return model, swept
 
 
 def _fit(recipe: Recipe, seed: int, training: TrainingSet, threads: int, advance: Advance) -> Model:
     return fit_seed(training, recipe, seed, threads, advance)
 
 
-def _join(models: Sequence[Model], training: TrainingSet, threads: int, advance: Advance) -> Model:
-    return join_seeds(training, models)
-
-
-def _sweep(
-    run: Callable[..., Any], model: Model, training: TrainingSet, threads: int, advance: Advance
-) -> Any:
-    with one_blas_thread(), ThreadPool(threads) as pool:
-        result = run(model, training, pool)
-    advance(_SWEEP_STEPS)
-    return result
+def _join(seeds: Sequence[Model], training: TrainingSet, threads: int, advance: Advance) -> Model:
+    return join_seeds(training, seeds)

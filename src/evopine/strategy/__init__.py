@@ -1,1 +1,1 @@
-"""The recipe, input structures, the network, ensembles and the model file."""
+"""What a strategy is: its recipe and identity, its networks, its score and its model."""

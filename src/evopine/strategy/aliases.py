@@ -8,7 +8,7 @@ from evopine.errors import InputError
 from evopine.market.bars import Bars
 from evopine.market.timeframe import to_seconds
 from evopine.strategy.strategy import ModelInputs, Strategy
-from evopine.strategy.window import FEWEST_BARS_IN_A_FOLD, bars_closed_by
+from evopine.strategy.window import FEWEST_BARS_IN_A_FOLD
 
 # Two exchanges' closes of one coin lie several times further apart.
 MOST_MEDIAN_DIFFERENCE = 1e-4
@@ -26,18 +26,18 @@ def same_market(own: Bars, other: Bars) -> bool:
     )
 
 
-def traded_on(scored: Strategy, other: Bars) -> Strategy:
+def traded_on(strategy: Strategy, other: Bars) -> Strategy:
     """The scores that a model gives on its own bars, to be traded on ``other``.
 
     It ends where its own bars end. On a bar that they lack it has no score, and so gives no signal.
     """
-    model, inputs, own = scored.model, scored.inputs, scored.inputs.bars
+    model, inputs, own = strategy.model, strategy.inputs, strategy.inputs.bars
     bars = other[: other.index_at(int(own.close_time[-1]))]
     rows = np.minimum(np.searchsorted(own.time, bars.time), len(own) - 1)
     features = inputs.features[rows]
     features[own.time[rows] != bars.time] = np.nan
     start = bars.index_at(int(own.time[inputs.trained.start]))
-    trained = range(start, bars_closed_by(bars, to_seconds(model.data.train_end)))
+    trained = range(start, bars.closed_by(to_seconds(model.data.train_end)))
     if not trained:
         raise InputError(
             f"{other.market} has no bars in the baseline's training window, {model.data.span}: "

@@ -4,8 +4,10 @@ from datetime import datetime
 
 from pydantic import AwareDatetime
 
-from evopine.backtest.terms import Frozen, Thresholds
+from evopine.backtest.terms import Thresholds
+from evopine.market.market import Market
 from evopine.market.timeframe import Timeframe
+from evopine.workspace.frozen import Frozen
 
 
 class SeriesRecord(Frozen):
@@ -39,8 +41,8 @@ class DataRecord(Frozen):
         return Timeframe.parse(self.tf)
 
     @property
-    def market(self) -> str:
-        return f"{self.asset}_{self.tf}"
+    def market(self) -> Market:
+        return Market(f"{self.asset}_{self.tf}")
 
     @property
     def span(self) -> str:

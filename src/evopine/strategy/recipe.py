@@ -1,13 +1,18 @@
 """The recipe: every option that decides what training produces."""
 
-import hashlib
 import shlex
 from collections.abc import Mapping
 from datetime import date
 from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
 
 from evopine.backtest.terms import Costs, Thresholds, TradeOptions
 from evopine.errors import InputError, bad_option
@@ -29,9 +34,6 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
     },
 }
 """Named recipes, as their differences from the defaults."""
-
-# They say where one training ends. A walk-forward or a refit moves that, and judges the rest.
-_WINDOW_END = {"train_end", "holdout_months"}
 
 
 class Recipe(TradeOptions, Costs):
@@ -131,14 +133,10 @@ class Recipe(TradeOptions, Costs):
     @classmethod
     def of(cls, preset: "str | Recipe" = "default", /, **options: Any) -> "Recipe":
         """A named recipe, or another recipe, with ``options`` changed."""
-        if isinstance(preset, str) and preset not in PRESETS:
-            raise InputError(f"There is no recipe {preset!r}: use {' or '.join(PRESETS)}.")
-        # Only what was set, so that a commission which the user gave is still known as theirs.
-        base = PRESETS[preset] if isinstance(preset, str) else preset.options(exclude_unset=True)
         if isinstance(options.get("schema"), PurePath):
             options["schema"] = str(options["schema"])
         try:
-            return cls.model_validate({**base, **options})
+            return cls.model_validate({**options_of(preset), **options})
         except ValidationError as error:
             raise bad_option(error) from error
 
@@ -171,10 +169,14 @@ class Recipe(TradeOptions, Costs):
             name: (own, theirs[name]) for name, own in self.options().items() if own != theirs[name]
         }
 
-    def method_digest(self, schema_sha256: str) -> str:
-        """One name for this way of training, wherever the window ends and the schema file lies."""
-        method = self.model_dump_json(exclude=_WINDOW_END | {"schema_name"})
-        return hashlib.sha256((method + schema_sha256).encode()).hexdigest()[:16]
+
+def options_of(recipe: str | Recipe) -> Mapping[str, Any]:
+    """The options that a named recipe sets, or that a ``Recipe`` was given."""
+    if isinstance(recipe, Recipe):
+        return recipe.options(exclude_unset=True)
+    if recipe not in PRESETS:
+        raise InputError(f"There is no recipe {recipe!r}: use {' or '.join(PRESETS)}.")
+    return PRESETS[recipe]
 
 
 def flag(option: str) -> str:
@@ -200,3 +202,30 @@ def typed(options: Mapping[str, object]) -> str:
         else:
             words += [flag(name), *value_words(value)]
     return shlex.join(words)
+
+
+_ORIGIN = ("trained", "source", "source_sha256", "train_start", "train_end")
+_JUDGING = ("folds", "min_trades", "min_fold_trades")
+_WRITTEN = (*_ORIGIN, *Costs.model_fields, *TradeOptions.model_fields, *_JUDGING)
+
+
+class ImportedRecipe(Recipe):
+    """Where the model came from, and how it is traded and judged. No training option is written.
+
+    ``source`` is the name of the weights file, or of the score column.
+    """
+
+    trained: Literal["elsewhere"]
+    source: str
+    source_sha256: str | None = None
+
+    # It trades as it did where it came from, not with the sizing of our default recipe.
+    daily_vol_target_pct: float | None = Field(default=None, gt=0)
+    seeds: int = Field(default=0, ge=0, le=0)
+    epochs: int = Field(default=0, ge=0, le=0)
+    generations: int = Field(default=0, ge=0, le=0)
+
+    @model_serializer(mode="wrap")
+    def _without_training(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = serialize(self)
+        return {name: fields[name] for name in _WRITTEN if name in fields}

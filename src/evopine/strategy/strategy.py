@@ -1,20 +1,21 @@
-"""A saved model set to work on today's data."""
+"""A strategy: a model on a market's data, from its features to its score, signals and trades."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from evopine.arrays import Bytes, Floats
-from evopine.backtest.account import Account, open_account
+from evopine.backtest.account import Account
 from evopine.backtest.broker import BrokerInputs
-from evopine.backtest.run import Backtest, run_backtest
+from evopine.backtest.run import Backtest
 from evopine.backtest.signals import score_signals, sized_inputs
+from evopine.backtest.simulation import FEWEST_BARS_TO_TRADE, Simulation
 from evopine.errors import InputError
 from evopine.features.matrix import build_features, warmup_bars
 from evopine.market.bars import Bars
 from evopine.market.timeframe import to_seconds
 from evopine.strategy.model import Model
 from evopine.strategy.provenance import DataRecord, day
-from evopine.strategy.window import MarketData, bars_closed_by, published_series
+from evopine.strategy.window import MarketData, published_series
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class ModelInputs:
         return self.data.bars
 
     @property
-    def unseen(self) -> range:
+    def held_out(self) -> range:
         """The bars after the training window."""
         return range(self.trained.stop, len(self.bars))
 
@@ -57,7 +58,7 @@ def inputs_for(model: Model, market: MarketData) -> ModelInputs:
     data = as_recorded(record, market)
     bars, series = data.bars, data.series
     start = max(bars.index_at(to_seconds(record.train_start)), warmup_bars(schema, bars.timeframe))
-    stop = bars_closed_by(bars, to_seconds(record.train_end))
+    stop = bars.closed_by(to_seconds(record.train_end))
     if stop <= start:
         raise InputError(
             f"The stored {record.market} bars do not cover this model's training window, "
@@ -85,25 +86,32 @@ class Strategy:
 
     @cached_property
     def scores(self) -> Floats:
-        return self.model.scores(self.inputs.features)
+        return self.model.score(self.inputs.features)
 
     @cached_property
     def signals(self) -> Bytes:
         return score_signals(self.scores, self.model.thresholds, shorts=self.model.trading.shorts)
 
     @cached_property
-    def tape(self) -> BrokerInputs:
-        return sized_inputs(self.inputs.bars, self.model.trading)
+    def in_sample(self) -> Simulation:
+        model, bars = self.model, self.inputs.bars
+        orders = (sized_inputs(bars, model.trading), self.signals, self.inputs.trained)
+        return Simulation(bars, *orders, model.costs, model.recipe.min_trades)
 
     @cached_property
-    def account(self) -> Account:
-        return open_account(self.model.costs, self.inputs.bars)
+    def held_out(self) -> Simulation | None:
+        """The bars after its training, if there are any."""
+        window = self.inputs.held_out
+        return self.in_sample.over(window) if len(window) >= FEWEST_BARS_TO_TRADE else None
 
-    def backtest(self, window: range, *, min_trades: int | None = None) -> Backtest:
-        """Trade ``window`` from flat. By default the recipe's number of trades qualifies it."""
-        if min_trades is None:
-            min_trades = self.model.recipe.min_trades
-        bars = self.inputs.bars
-        return run_backtest(
-            bars, self.tape, self.signals, window, self.account, min_trades=min_trades
-        )
+    @property
+    def account(self) -> Account:
+        return self.in_sample.account
+
+    @property
+    def broker_inputs(self) -> BrokerInputs:
+        return self.in_sample.broker_inputs
+
+    def backtest(self, window: range) -> Backtest:
+        """Trade any ``window`` from flat."""
+        return self.in_sample.over(window).backtest

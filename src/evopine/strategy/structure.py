@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from evopine.arrays import Bools
-from evopine.backtest.terms import Frozen
 from evopine.errors import InputError
 from evopine.features.schema import Schema
 from evopine.strategy.recipe import InputStructure
+from evopine.workspace.frozen import Frozen
 
 CONTROLS: Mapping[InputStructure, InputStructure] = {
     "grouped": "random_sparse",

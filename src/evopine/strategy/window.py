@@ -7,10 +7,14 @@ from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
+
 from evopine.arrays import Floats
 from evopine.backtest.account import with_steps
-from evopine.backtest.signals import BAR_VOLATILITY
-from evopine.backtest.terms import Costs
+from evopine.backtest.metrics import Metrics
+from evopine.backtest.signals import BAR_VOLATILITY, score_signals, sized_inputs
+from evopine.backtest.simulation import Simulation
+from evopine.backtest.terms import Costs, Thresholds, TradeOptions
 from evopine.errors import InputError
 from evopine.features.matrix import (
     build_features,
@@ -20,11 +24,13 @@ from evopine.features.matrix import (
     warmup_bars,
 )
 from evopine.features.schema import Schema
-from evopine.market.bars import Bars, is_synthetic
+from evopine.market.bars import Bars
 from evopine.market.series import Series
 from evopine.market.timeframe import DAY_SECONDS, YEAR_SECONDS, to_datetime, to_seconds
+from evopine.strategy.model import Model
 from evopine.strategy.provenance import DataRecord, SeriesRecord
 from evopine.strategy.recipe import Recipe
+from evopine.strategy.score import Score
 
 FEWEST_TRAINING_BARS = 250
 FEWEST_BARS_IN_A_FOLD = 20
@@ -38,6 +44,13 @@ class MarketData:
 
     bars: Bars
     series: Mapping[str, Series]
+
+    def known_by(self, seconds: int) -> "MarketData":
+        """Without the bars that close after that moment.
+
+        The series need no cut: a bar reads only values whose lag has passed by its close.
+        """
+        return MarketData(self.bars[: self.bars.closed_by(seconds)], self.series)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +80,30 @@ class TrainingSet:
         """Free the features' memory. They are built again when they are next wanted."""
         vars(self).pop("features", None)
 
+    def model(self, recipe: Recipe, score: Score, scores: Floats, thresholds: Thresholds) -> Model:
+        """The model of ``score``, whose values on the window are ``scores``."""
+        return Model(
+            weights_sha256=score.weights_sha256,
+            thresholds=thresholds,
+            trading=recipe.trading,
+            costs=self.costs,
+            in_sample=self.trade(scores, thresholds, recipe.trading, recipe.min_trades),
+            recipe=recipe,
+            data=self.record,
+            columns_sha256=self.schema.columns_sha256,
+            schema=self.schema,
+            members=score.members,
+        )
+
+    def trade(
+        self, scores: Floats, thresholds: Thresholds, trading: TradeOptions, min_trades: int
+    ) -> Metrics:
+        """The in-sample figures of ``scores``, one for each bar of the window."""
+        padded = np.concatenate([np.full(self.window.start, np.nan), scores])
+        signals = score_signals(padded, thresholds, shorts=trading.shorts)
+        orders = (sized_inputs(self.bars, trading), signals, self.window)
+        return Simulation(self.bars, *orders, self.costs, min_trades).backtest.metrics
+
 
 def months_later(moment: datetime, months: int) -> datetime:
     """The same day of the month, or that month's last."""
@@ -75,17 +112,12 @@ def months_later(moment: datetime, months: int) -> datetime:
     return moment.replace(year=year, month=month + 1, day=min(moment.day, last_day))
 
 
-def bars_closed_by(bars: Bars, seconds: int) -> int:
-    """How many bars have closed at that moment."""
-    return bars.index_at(seconds - bars.timeframe.seconds + 1)
-
-
 def training_stop(recipe: Recipe, bars: Bars) -> int:
     """The first held-out bar."""
     if recipe.train_end is not None:
-        return bars_closed_by(bars, to_seconds(recipe.train_end) + DAY_SECONDS)
+        return bars.closed_by(to_seconds(recipe.train_end) + DAY_SECONDS)
     cut = months_later(to_datetime(bars.close_time[-1]), -recipe.holdout_months)
-    return max(bars_closed_by(bars, to_seconds(cut)), len(bars) - len(bars) // 4)
+    return max(bars.closed_by(to_seconds(cut)), len(bars) - len(bars) // 4)
 
 
 def training_set(recipe: Recipe, schema: Schema, data: MarketData, stop: int) -> TrainingSet:
@@ -124,7 +156,7 @@ def training_on(schema: Schema, data: MarketData, window: range, costs: Costs) -
     record = DataRecord(
         asset=bars.asset,
         tf=str(bars.timeframe),
-        synthetic=is_synthetic(bars.asset),
+        synthetic=bars.market.synthetic,
         first_bar=to_datetime(bars.time[0]),
         train_start=to_datetime(bars.time[window.start]),
         train_end=to_datetime(bars.close_time[-1]),

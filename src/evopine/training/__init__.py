@@ -1,1 +1,1 @@
-"""Phase 1, Phase 2, the fold objective and the population kernel."""
+"""Both phases: values in, models out. It touches no file."""

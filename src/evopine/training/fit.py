@@ -4,19 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evopine.arrays import Floats, one_blas_thread
-from evopine.backtest.account import open_account
-from evopine.backtest.metrics import Metrics
-from evopine.backtest.plateau import ThresholdGrid, best_plateau
-from evopine.backtest.run import run_backtest
-from evopine.backtest.signals import score_signals, sized_inputs
-from evopine.backtest.terms import Thresholds, TradeOptions
+from evopine.arrays import one_blas_thread
+from evopine.backtest.plateau import ThresholdGrid, highest, plateau_heights
 from evopine.parallel.threads import ThreadPool
 from evopine.progress import Advance
-from evopine.strategy.ensemble import aligned
-from evopine.strategy.model import Member, Model, layers_of, mean_score, weights_digest
+from evopine.strategy.ensemble import combine
+from evopine.strategy.model import Model
 from evopine.strategy.network import Shape
 from evopine.strategy.recipe import Recipe
+from evopine.strategy.score import Member, Score, layers_of
 from evopine.strategy.structure import build_structure
 from evopine.strategy.window import TrainingSet
 from evopine.training.objective import Objective
@@ -43,54 +39,24 @@ def fit_seed(
         )
         layers = layers_of(shape.layers(evolved))
         member = Member(seed=seed, structure=structure, phase1=phase1, phase2=phase2, layers=layers)
-        return _finish((member,), training, objective, pool)
+        return _finish(Score((member,)), training, objective, pool)
 
 
 def join_seeds(training: TrainingSet, models: Sequence[Model]) -> Model:
     """The ensemble of ``models``, with scales and thresholds from their training bars."""
     recipe = models[0].recipe
     with one_blas_thread(), ThreadPool(1) as pool:
-        members = aligned([model.members[0] for model in models], training.features)
-        return _finish(members, training, Objective.on(training, recipe, recipe.trading), pool)
+        score = combine([model.members[0] for model in models], training.features)
+        return _finish(score, training, Objective.on(training, recipe, recipe.trading), pool)
 
 
-def in_sample_metrics(
-    training: TrainingSet,
-    scores: Floats,
-    thresholds: Thresholds,
-    trading: TradeOptions,
-    min_trades: int,
-) -> Metrics:
-    """How ``scores``, one for each bar of the training window, trade that window."""
-    bars, window = training.bars, training.window
-    padded = np.concatenate([np.full(window.start, np.nan), scores])
-    signals = score_signals(padded, thresholds, shorts=trading.shorts)
-    tape, account = sized_inputs(bars, trading), open_account(training.costs, bars)
-    return run_backtest(bars, tape, signals, window, account, min_trades=min_trades).metrics
-
-
-def _finish(
-    members: tuple[Member, ...], training: TrainingSet, objective: Objective, pool: ThreadPool
-) -> Model:
+def _finish(score: Score, training: TrainingSet, objective: Objective, pool: ThreadPool) -> Model:
     """Recommend thresholds, and record how they trade."""
     recipe = objective.recipe
-    scores = mean_score(members, training.features)
+    scores = score(training.features)
     thresholds = recipe.thresholds(float(scores.std()))
     if recipe.threshold_search:
         grid = ThresholdGrid.around(scores, shorts=recipe.shorts)
         values = objective(scores[None], grid.pairs, pool).reshape(grid.shape)
-        thresholds = grid.at(*best_plateau(values, axes=2))
-    return Model(
-        weights_sha256=weights_digest(members),
-        thresholds=thresholds,
-        trading=recipe.trading,
-        costs=training.costs,
-        in_sample=in_sample_metrics(
-            training, scores, thresholds, recipe.trading, recipe.min_trades
-        ),
-        recipe=recipe,
-        data=training.record,
-        columns_sha256=training.schema.columns_sha256,
-        schema=training.schema,
-        members=members,
-    )
+        thresholds = grid.at(*highest(plateau_heights(values, axes=2)))
+    return training.model(recipe, score, scores, thresholds)

@@ -26,7 +26,7 @@ class Objective:
     """Higher is better."""
 
     recipe: Recipe
-    tape: BrokerInputs
+    broker_inputs: BrokerInputs
     shorts: bool
     folds: Folds
     account: Account
@@ -50,7 +50,7 @@ class Objective:
             own_scores = scores if len(scores) == 1 else scores[rows]
             levels = thresholds if len(thresholds) == 1 else thresholds[rows]
             terms = (self.shorts, self.folds.edges, self.account)
-            trade_folds(self.tape, own_scores, levels, *terms, outcomes[rows])
+            trade_folds(self.broker_inputs, own_scores, levels, *terms, outcomes[rows])
 
         pool.share(len(outcomes), trade)
         return combine_folds(outcomes, self.folds.years, self.recipe)

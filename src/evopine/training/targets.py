@@ -20,18 +20,17 @@ def targets(bars: Bars, window: range, recipe: Recipe, lean: Floats | float = 0.
     """
     horizon = bars.timeframe.bars_in(recipe.horizon_days)
     labelled = slice(window.start, window.stop - horizon)
-    volatility = _volatility(bars)
+    volatility = bar_volatility(bars)
     forward = np.log(bars.close[window.start + horizon : window.stop] / bars.close[labelled])
     target = np.tanh(forward / (volatility[labelled] * np.sqrt(horizon)))
     if recipe.prior_weight:
-        prior = np.tanh(trend(bars)[window.start : window.stop] + lean)[: len(target)]
+        prior = np.tanh(trend(bars, volatility)[window.start : window.stop] + lean)[: len(target)]
         target = (1 - recipe.prior_weight) * target + recipe.prior_weight * prior
     return np.asarray(target)
 
 
-def trend(bars: Bars) -> Floats:
+def trend(bars: Bars, volatility: Floats) -> Floats:
     """A causal trend score between -2 and 2, from four views of the last ten to fifty days."""
-    volatility = _volatility(bars)
 
     def deviations(move: str, days: float) -> Floats:
         scale = volatility * np.sqrt(bars.timeframe.bars_in(days))
@@ -44,5 +43,5 @@ def trend(bars: Bars) -> Floats:
     return np.asarray(2 * np.nan_to_num(views).mean(axis=0))
 
 
-def _volatility(bars: Bars) -> Floats:
+def bar_volatility(bars: Bars) -> Floats:
     return np.maximum(evaluate(BAR_VOLATILITY, bars), _LEAST_VOLATILITY)

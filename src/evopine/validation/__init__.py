@@ -1,1 +1,1 @@
-"""Replay, sweep, walk-forward, statistics and the decision."""
+"""Replay, sweep, walk-forward, the statistics and the gate."""

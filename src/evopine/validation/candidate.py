@@ -1,86 +1,93 @@
-"""One side of a comparison on one market, and whether two sides can fairly be compared."""
+"""A candidate: one side of a comparison on one market, and whether two can fairly be compared."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 from evopine.backtest.simulation import Simulation
 from evopine.errors import InputError, RefusedError
 from evopine.market.span import Span
-from evopine.market.timeframe import to_seconds
+from evopine.strategy.caveats import caveats
+from evopine.strategy.ensemble import Ensemble
+from evopine.strategy.identity import same_schema
 from evopine.strategy.model import Model
+from evopine.strategy.provenance import day
 from evopine.strategy.recipe import flag
 from evopine.strategy.strategy import Strategy
-from evopine.validation.replay import stability
 from evopine.validation.screen import InSample, typical
+from evopine.validation.stability import stability
 from evopine.validation.walk_record import WalkRecord
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A tag with its ``seeds``, or without any a fixed model.
+    """A tag's models, or a fixed model. ``walk`` is the walk-forward of its recipe, if it has one.
 
-    ``tracks`` are out-of-sample, by seed and under None for what is deployed: those of ``walk`` if
-    there is one, and otherwise the bars after training.
+    ``oos`` is that walk-forward, and otherwise the bars after training, if there are any.
     """
 
     name: str
-    deployed: Strategy
-    seeds: tuple[Strategy, ...]
+    strategies: Ensemble[Strategy]
     walk: WalkRecord | None
-    tracks: Mapping[int | None, Simulation]
+    oos: Ensemble[Simulation] | None
 
     @classmethod
-    def of(
-        cls, name: str, deployed: Strategy, seeds: tuple[Strategy, ...], walk: WalkRecord | None
-    ) -> "Candidate":
-        """With no ``seeds`` it is a fixed model."""
-        if walk is not None:
+    def of(cls, name: str, strategies: Ensemble[Strategy], walk: WalkRecord | None = None) -> Self:
+        oos, deployed = None, strategies.combined
+        if walk:
             try:
-                tracks = walk.tracks(deployed.inputs.bars)
+                oos = walk.simulations(deployed.inputs.bars)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from error
-        else:
-            by_seed = {None: deployed} | {each.model.seed: each for each in seeds}
-            tracks = {
-                seed: track
-                for seed, each in by_seed.items()
-                if (track := Simulation.held_out(each))
-            }
-        if not seeds:
-            tracks = {seed: track for seed, track in tracks.items() if seed is None}
-        return cls(name, deployed, seeds, walk, tracks)
+        elif held_out := deployed.held_out:
+            oos = strategies.map(lambda each: each.in_sample.over(held_out.window))
+        return cls(name, strategies, walk, oos)
 
     @property
-    def fixed(self) -> bool:
-        """Whether it is a single model, which cannot be retrained to match the others."""
-        return not self.seeds
+    def deployed(self) -> Strategy:
+        return self.strategies.combined
 
     @property
     def model(self) -> Model:
         return self.deployed.model
 
     @property
+    def fixed(self) -> bool:
+        """Whether it is a single model, which cannot be retrained to match the others."""
+        return not self.strategies.seeds
+
+    @property
     def trained(self) -> Span:
-        return Span.of(self.deployed.inputs.bars, self.deployed.inputs.trained)
+        return self.deployed.in_sample.span
 
     def in_sample(self, beside: "Candidate") -> InSample | None:
         """The typical seed on the bars that both were trained on; None if there are hardly any.
 
         A fixed model pays the costs of the tag it stands beside.
         """
-        bars, trained = self.deployed.inputs.bars, self.deployed.inputs.trained
-        start, stop = (
-            bars.index_at(to_seconds(at)) for at in (beside.trained.start, beside.trained.end)
-        )
-        window = range(max(start, trained.start), min(stop, trained.stop))
-        if len(window) < 2 * self.model.recipe.folds:
+        recipe, shared = self.model.recipe, self.deployed.in_sample.within(beside.trained)
+        if shared is None or len(shared.window) < 2 * recipe.folds:
             return None
-        repriced = self.model.model_copy(update={"costs": beside.model.costs})
+        seeds = [each.in_sample.over(shared.window) for each in self.strategies.seeds.values()]
         figures = []
-        for scored in self.seeds or (Strategy(repriced, self.deployed.inputs),):
-            whole, worst = scored.backtest(window).metrics, stability(scored, window).min
-            figures.append(InSample(whole.calmar, whole.pnl_pct, whole.max_dd_pct, worst))
+        for each in seeds or [shared.at_costs(beside.model.costs)]:
+            whole, folds = (
+                each.backtest.metrics,
+                stability(each, recipe.folds, recipe.min_fold_trades),
+            )
+            figures.append(InSample(whole.calmar, whole.pnl_pct, whole.max_dd_pct, folds.min))
         return typical(figures)
+
+    def caveats(self) -> list[str]:
+        notes = caveats(self.name, self.model, self.deployed.inputs)
+        if walk := self.walk:
+            notes += walk.caveats(self.name, self.model.inactive_names)
+            stored = Span.of(self.deployed.inputs.bars)
+            if not self.fixed and walk.span.end < stored.end:
+                notes.append(
+                    f"The walk-forward of {self.name} ends on {day(walk.span.end)}, and the bars on "
+                    f"{day(stored.end)}: `evopine walkforward --tag {self.name}` extends it."
+                )
+        return notes
 
 
 def inequality(one: Candidate, other: Candidate) -> str | None:
@@ -111,7 +118,7 @@ def require_equal(one: Candidate, other: Candidate) -> None:
     """Refuse an unequal comparison. A fixed model is exempt."""
     why = None if one.fixed or other.fixed else inequality(one, other)
     if why:
-        market = one.model.data.market
+        market = one.model.market
         raise RefusedError(f"{one.name} and {other.name} cannot be compared on {market}: {why}.")
 
 
@@ -132,9 +139,8 @@ def _unequal_walks(one: WalkRecord, other: WalkRecord) -> str | None:
 def _same_data(one: Candidate, other: Candidate) -> bool:
     """Whether two trainings on the same dates saw the same values, of the data that both use."""
     ours, theirs = one.model, other.model
-    if (ours.inputs, ours.data.first_bar) == (theirs.inputs, theirs.data.first_bar) and (
-        ours.data.digest != theirs.data.digest
-    ):
+    alike = same_schema(ours.inputs, theirs.inputs) and ours.data.first_bar == theirs.data.first_bar
+    if alike and ours.data.digest != theirs.data.digest:
         return False
     shared = {"bars", *(ours.data.series.keys() & theirs.data.series.keys())}
     return shared.isdisjoint({*one.deployed.inputs.changed} ^ {*other.deployed.inputs.changed})

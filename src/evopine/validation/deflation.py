@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from evopine.backtest.run import Backtest
-from evopine.runs.trials import Trial
+from evopine.validation.trials import Trial
 
 _NORMAL = NormalDist()
 

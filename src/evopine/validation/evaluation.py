@@ -1,23 +1,25 @@
-"""Judging one candidate: its evidence, its duels with the baseline and the control, the decision."""
+"""Judging one candidate: its evidence, its paired comparisons, and the decision."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evopine.runs.trials import Trial
+from evopine.market.market import OnMarket
+from evopine.strategy.identity import method_of
 from evopine.strategy.recipe import InputStructure
 from evopine.strategy.structure import CONTROLS
 from evopine.validation import gate, screen
 from evopine.validation.candidate import Candidate
-from evopine.validation.evidence import Evidence, PairedComparison, duel, gather_evidence
+from evopine.validation.evidence import Evidence, gather_evidence
 from evopine.validation.levels import Levels
+from evopine.validation.paired import PairedComparison, compare_paired
 from evopine.validation.screen import InSample
-from evopine.validation.trials import method_of, walk_key
+from evopine.validation.trials import Trial
 from evopine.validation.verdict import Check, Decision, decide
 
 
 @dataclass(frozen=True)
 class BaselineComparison:
-    """A baseline or a control. A ``fixed`` one is exempt from equal seeds, sweeps and training bars.
+    """Against a baseline or a control. A ``fixed`` one is exempt from equal seeds, sweeps and bars.
 
     ``is_`` and ``candidate_is`` are the typical seeds on the training bars that the two share.
     """
@@ -30,13 +32,10 @@ class BaselineComparison:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(OnMarket):
     """``oos`` is the walk-forward if ``walked``, and otherwise the held-out tail, if there is one."""
 
     tag: str
-    asset: str
-    tf: str
-    synthetic: bool
     structure: InputStructure
     seeds: int
     swept: bool
@@ -50,7 +49,7 @@ class Evaluation:
     control: BaselineComparison | None
 
 
-def judge(
+def evaluate_candidate(
     own: Candidate,
     baseline: Candidate | None,
     control: Candidate | None,
@@ -61,11 +60,11 @@ def judge(
     model, in_sample = own.model, own.in_sample(own)
     assert in_sample is not None
     evidence = None
-    if None in own.tracks:
-        own_key = walk_key(own.walk) if own.walk else None
-        evidence = gather_evidence(own.tracks[None], trials, levels, own_key=own_key)
-    incumbent, matched = (_rival(own, other, levels) for other in (baseline, control))
-    if own.walk and evidence:
+    if own.oos:
+        own_key = own.walk.trial_key if own.walk else None
+        evidence = gather_evidence(own.oos.combined, trials, levels, own_key=own_key)
+    incumbent, matched = (_against(own, other, levels) for other in (baseline, control))
+    if own.walk and own.oos and evidence:
         checks = gate.first_promotion(evidence, levels)
         if incumbent and baseline and method_of(baseline.model) != method_of(model):
             checks += gate.replacing(incumbent.oos, incumbent.name, levels)
@@ -73,7 +72,7 @@ def judge(
             checks += gate.against_control(matched.oos, matched.name, levels)
         checks += gate.same_data(own.deployed.inputs.changed)
         if not levels.trust_columns:
-            checks += gate.honest_columns(own.tracks[None].bars, model.inputs.ready_made)
+            checks += gate.no_leakage(own.oos.combined.bars, model.inputs.ready_made)
     else:
         checks = _screen(own.name, in_sample, incumbent, matched, levels)
     structure = model.recipe.input_structure
@@ -86,12 +85,10 @@ def judge(
         checks.append(Check("control", False, False, text))
     decision, reasons = decide(checks)
     return Evaluation(
+        market=model.market,
         tag=own.name,
-        asset=model.data.asset,
-        tf=model.data.tf,
-        synthetic=model.data.synthetic,
         structure=structure,
-        seeds=len(own.seeds),
+        seeds=len(own.strategies.seeds),
         swept=model.swept,
         walked=own.walk is not None,
         decision=decision,
@@ -104,10 +101,15 @@ def judge(
     )
 
 
-def _rival(own: Candidate, other: Candidate | None, levels: Levels) -> BaselineComparison | None:
+def _against(own: Candidate, other: Candidate | None, levels: Levels) -> BaselineComparison | None:
     if other is None:
         return None
-    shared = duel(own.tracks, other.tracks, levels)
+    shared, ours, theirs = None, own.oos, other.oos
+    if ours and theirs:
+        seeds = (
+            (it, theirs.seeds[seed]) for seed, it in ours.seeds.items() if seed in theirs.seeds
+        )
+        shared = compare_paired((ours.combined, theirs.combined), seeds, levels)
     return BaselineComparison(
         other.name, other.fixed, other.in_sample(own), own.in_sample(other), shared
     )

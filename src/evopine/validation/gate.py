@@ -6,8 +6,9 @@ from dataclasses import replace
 from evopine.features.leakage import find_leak
 from evopine.market.bars import Bars
 from evopine.market.span import Span
-from evopine.validation.evidence import Evidence, PairedComparison
+from evopine.validation.evidence import Evidence
 from evopine.validation.levels import Levels
+from evopine.validation.paired import PairedComparison
 from evopine.validation.verdict import Check
 
 # Three calendar years can be a day short of three mean years, and a market may open on the 4th.
@@ -58,14 +59,14 @@ def first_promotion(evidence: Evidence, levels: Levels) -> list[Check]:
     return checks if length.passed else _undecided(checks)
 
 
-def replacing(duel: PairedComparison | None, name: str, levels: Levels) -> list[Check]:
+def replacing(paired: PairedComparison | None, name: str, levels: Levels) -> list[Check]:
     """What a model must also show to replace the different recipe ``name``."""
-    if duel is None:
+    if paired is None:
         text = f"It shares no bars with {name} that neither has seen: wait for newer data."
         return [Check("shared_years", False, False, text)]
-    own, rival = duel.candidate, duel.rival
+    own, rival = paired.strategy, paired.rival
     lead = f"The unseen bars that it shares with {name} cover"
-    length = _long_enough("shared_years", lead, duel.span, levels.shared_years)
+    length = _long_enough("shared_years", lead, paired.span, levels.shared_years)
     safe = own.max_dd_pct <= rival.max_dd_pct * (1 + levels.drawdown_slack)
     checks = [
         length,
@@ -77,7 +78,7 @@ def replacing(duel: PairedComparison | None, name: str, levels: Levels) -> list[
             f"Its out-of-sample drawdown is {'not ' if safe else ''}materially worse than that of "
             f"{name}: {own.max_dd_pct:.1f}% against {rival.max_dd_pct:.1f}%.",
         ),
-        probably_better("better_than_incumbent", duel, name, levels),
+        probably_better("better_than_incumbent", paired, name, levels),
     ]
     if own.calmar is None or rival.calmar is None:
         text = f"It or {name} has too few trades on their shared bars for a Calmar."
@@ -85,13 +86,13 @@ def replacing(duel: PairedComparison | None, name: str, levels: Levels) -> list[
     return checks if length.passed else _undecided(checks)
 
 
-def against_control(duel: PairedComparison, name: str, levels: Levels) -> list[Check]:
+def against_control(paired: PairedComparison, name: str, levels: Levels) -> list[Check]:
     """What a sparse structure must also show. Here too, a short walk-forward can reject nothing."""
-    checks = [probably_better("better_than_control", duel, f"its matched control {name}", levels)]
-    return checks if _covers(duel.span, levels.gate_years) else _undecided(checks)
+    checks = [probably_better("better_than_control", paired, f"its matched control {name}", levels)]
+    return checks if _covers(paired.span, levels.gate_years) else _undecided(checks)
 
 
-def honest_columns(bars: Bars, ready_made: Iterable[str]) -> list[Check]:
+def no_leakage(bars: Bars, ready_made: Iterable[str]) -> list[Check]:
     """A column that was computed elsewhere can carry the future past any walk-forward."""
     return [
         Check(
@@ -115,14 +116,14 @@ def same_data(changed: Sequence[str]) -> list[Check]:
     return [Check("same_data", False, False, text)] if changed else []
 
 
-def probably_better(check: str, duel: PairedComparison, name: str, levels: Levels) -> Check:
+def probably_better(check: str, paired: PairedComparison, name: str, levels: Levels) -> Check:
     """Falling short rejects only if the rival is the one with the higher Sharpe ratio."""
-    passed = duel.bootstrap.higher >= levels.probably
+    passed = paired.bootstrap.higher >= levels.probably
     text = (
         f"It is {'' if passed else 'not '}probably better than {name}: its Sharpe is higher in "
-        f"{duel.bootstrap.higher:.1%} of bootstraps, and {levels.probably:.0%} is asked."
+        f"{paired.bootstrap.higher:.1%} of bootstraps, and {levels.probably:.0%} is asked."
     )
-    return Check(check, passed, duel.candidate.sharpe <= duel.rival.sharpe, text)
+    return Check(check, passed, paired.strategy.sharpe <= paired.rival.sharpe, text)
 
 
 def _long_enough(name: str, lead: str, span: Span, years: float) -> Check:

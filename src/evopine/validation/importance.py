@@ -25,19 +25,19 @@ class Importance:
     signals_changed_pct: float
 
 
-def feature_importance(scored: Strategy) -> tuple[Importance, ...]:
+def feature_importance(strategy: Strategy) -> tuple[Importance, ...]:
     """The families, most relied on first. A schema of one family is taken column by column."""
-    model, trained = scored.model, scored.inputs.trained
-    training = scored.inputs.features[trained.start : trained.stop]
+    model, trained = strategy.model, strategy.inputs.trained
+    training = strategy.inputs.features[trained.start : trained.stop]
     means, sample = training.mean(axis=0), training[:: -(-len(training) // MOST_BARS)]
     by_family = len(model.inputs.families) > 1
     labels = [column.family if by_family else column.name for column in model.inputs.columns]
-    scores, shorts = model.scores(sample), model.trading.shorts
+    scores, shorts = model.score(sample), model.trading.shorts
     signals = score_signals(scores, model.thresholds, shorts=shorts)
 
     shifts, changed = {}, {}
     for name in dict.fromkeys(labels):
-        without = model.scores(np.where([label == name for label in labels], means, sample))
+        without = model.score(np.where([label == name for label in labels], means, sample))
         shifts[name] = float(np.sqrt(np.mean((without - scores) ** 2)))
         differs = score_signals(without, model.thresholds, shorts=shorts) != signals
         changed[name] = 100 * float(differs.mean())

@@ -4,8 +4,13 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
-from evopine.backtest.terms import Frozen
 from evopine.errors import bad_option
+from evopine.workspace.frozen import Frozen
+
+_STRICTER_IF_HIGHER = ("gate_years", "gate_trades", "gate_sharpe", "shared_years")
+_STRICTER_IF_LOWER = ("timing_p", "drawdown_slack")
+# Only the screen reads it, and the screen promotes nothing.
+_NOT_IN_THE_GATE = ("weak_fold",)
 
 
 class Levels(Frozen):
@@ -43,6 +48,22 @@ class Levels(Frozen):
     trust_columns: bool = Field(
         default=False, description="Pass ready-made columns that seem to know the future."
     )
+
+    @property
+    def loosened(self) -> tuple[str, ...]:
+        """The levels that can let a model through which the defaults would stop.
+
+        Some cut both ways: a higher ``probably`` asks more against an incumbent, and less against
+        the trend rule. Any change of those counts.
+        """
+        return tuple(
+            f"{name.replace('_', '-')} {value:g} (default {usual:g})"
+            for (name, value), (_, usual) in zip(self, Levels(), strict=True)
+            if value != usual
+            and name not in _NOT_IN_THE_GATE
+            and not (name in _STRICTER_IF_HIGHER and value > usual)
+            and not (name in _STRICTER_IF_LOWER and value < usual)
+        )
 
     @classmethod
     def of(cls, **levels: Any) -> "Levels":

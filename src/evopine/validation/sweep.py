@@ -1,21 +1,18 @@
 """The sweep: a deep search of a fixed model's thresholds and trade options, on its training bars."""
 
 from itertools import product
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from evopine.backtest.plateau import ThresholdGrid, best_plateau, plateau_heights
+from evopine.backtest.plateau import ThresholdGrid, highest, plateau_heights
 from evopine.backtest.signals import daily_volatility_pct
-from evopine.backtest.terms import Frozen, Thresholds, TradeOptions
+from evopine.backtest.terms import Thresholds, TradeOptions
 from evopine.parallel.threads import ThreadPool
-from evopine.strategy.file import save_model
 from evopine.strategy.model import Model
 from evopine.strategy.window import TrainingSet
-from evopine.training.fit import in_sample_metrics
 from evopine.training.objective import Objective
-from evopine.workspace.documents import read_document, write_document
+from evopine.workspace.frozen import Frozen
 
 # In days' usual moves, so that one grid serves any market.
 _STOPS = (1.5, 2.5, 4.0, 6.0, 9.0)
@@ -50,7 +47,7 @@ class SweepGrid(Frozen):
 
 def sweep_model(model: Model, training: TrainingSet, pool: ThreadPool) -> tuple[Model, SweepGrid]:
     """A copy of ``model`` with the settings of the highest plateau. Shorts stay as they are."""
-    own, scores = model.trading, model.scores(training.features)
+    own, scores = model.trading, model.score(training.features)
     grid = ThresholdGrid.around(scores, shorts=own.shorts)
     usual_pct = float(np.nanmedian(daily_volatility_pct(training.bars)[training.window.start :]))
     usual_pct = usual_pct if usual_pct > 0 else 1.0
@@ -70,7 +67,8 @@ def sweep_model(model: Model, training: TrainingSet, pool: ThreadPool) -> tuple[
         [objective(options(*each))(scores[None], grid.pairs, pool) for each in settings]
     )
     values = values.reshape(len(sizes), len(stops), len(targets), *grid.shape)
-    size, stop, target, centre, band = best = best_plateau(values, _ORDERED_AXES)
+    heights = plateau_heights(values, _ORDERED_AXES)
+    size, stop, target, centre, band = best = highest(heights)
     thresholds, trading = grid.at(centre, band), options(sizes[size], stops[stop], targets[target])
 
     unswept = np.array([[model.thresholds.entry, model.thresholds.exit]])
@@ -80,7 +78,7 @@ def sweep_model(model: Model, training: TrainingSet, pool: ThreadPool) -> tuple[
         trading=trading,
         unswept_objective=objective(own)(scores[None], unswept, pool)[0],
         objective=values[best],
-        plateau=plateau_heights(values, _ORDERED_AXES)[best],
+        plateau=heights[best],
         spike=values.max(),
         stops_pct=stops,
         targets_pct=targets,
@@ -89,26 +87,9 @@ def sweep_model(model: Model, training: TrainingSet, pool: ThreadPool) -> tuple[
         bands=grid.bands.tolist(),
         heat=values[size, stop, target].tolist(),
     )
-    metrics = in_sample_metrics(training, scores, thresholds, trading, model.recipe.min_trades)
+    metrics = training.trade(scores, thresholds, trading, model.recipe.min_trades)
     changes = {"thresholds": thresholds, "trading": trading, "swept": True, "in_sample": metrics}
     return model.model_copy(update=changes), record
-
-
-def save_sweep(result: tuple[Model, SweepGrid], path: Path) -> None:
-    """Write what ``sweep_model`` returned. The model goes last, as it marks the sweep as done."""
-    swept, grid = result
-    write_document(_grid_path(path), grid)
-    save_model(swept, path)
-
-
-def load_grid(swept_model_path: Path) -> SweepGrid:
-    """The grid behind a swept model."""
-    remedy = "delete its folder and run `evopine sweep` again"
-    return read_document(_grid_path(swept_model_path), SweepGrid, "sweep file", remedy)
-
-
-def _grid_path(swept_model_path: Path) -> Path:
-    return swept_model_path.with_suffix(".grid.json")
 
 
 def _axis(values: list[float], own: float | None) -> tuple[float | None, ...]:

@@ -27,12 +27,12 @@ class Timing:
 
 
 def timing_test(
-    backtest: Backtest, rivals: Iterable[Steps] = (), history: Bars | None = None
+    backtest: Backtest, others: Iterable[Steps] = (), history: Bars | None = None
 ) -> Timing:
     """Rank the strategy's statistic among those of all circular shifts.
 
     Each shift counts with the largest statistic of any recipe, so trying more recipes raises the bar
-    by as much as they really differ. A rival that began earlier counts with its earlier bars of
+    by as much as they really differ. Another that began earlier counts with its earlier bars of
     ``history`` too: otherwise dropping a recipe's bad years would cost nothing.
     """
     bars, count = backtest.bars, len(backtest.bars)
@@ -41,7 +41,7 @@ def timing_test(
     delays = (np.arange(count) + count // 2) % count - count // 2
     own = largest = shift_statistics(backtest.exposure, _held_returns(bars))
     recipes = 1
-    for steps in rivals:
+    for steps in others:
         tried = history[min(start, history.index_at(steps[0][0])) : start + count]
         theirs = shift_statistics(_held_at(steps, tried.time), _held_returns(tried))
         largest = np.maximum(largest, theirs[delays])

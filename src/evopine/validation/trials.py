@@ -1,53 +1,27 @@
-"""What counts as one trial, and as one recipe."""
+"""A trial: something that was tried on a market, which the statistics must allow for."""
 
-import hashlib
+from typing import Literal
 
-from evopine.backtest.simulation import Simulation
-from evopine.runs.trials import Trial
-from evopine.strategy.model import Model
-from evopine.validation.timing import steps_of
-from evopine.validation.walk_record import WalkRecord
+from evopine.workspace.frozen import Frozen
+
+TrialKind = Literal["trained", "swept", "walked"]
 
 
-def method_of(model: Model) -> str:
-    """The same for two models only if one is the other, trained on to a later date."""
-    if model.members[0].phase1 is None:
-        return _key(model.weights_sha256)
-    recipe = model.recipe.method_digest(model.columns_sha256)
-    data = (model.data.market, model.data.first_bar.isoformat(), model.data.inactive)
-    routing = model.inputs.model_dump(include={"routing"})
-    # One seed of a recipe is not its ensemble.
-    return _key(recipe, routing, model.inputs.leans, data, model.swept, len(model.members))
+class Trial(Frozen):
+    """``count`` models, sweep settings or walk-forwards. The same ``key`` is the same trial.
 
-
-def walk_key(walk: WalkRecord) -> str:
-    """Another start or step is another try at the same recipe, and so are other values of its inputs.
-
-    The first window's weights tell those apart, and stay the same when newer bars extend the walk.
+    A walk-forward also keeps its Sharpe ratio and its positions: each of ``steps`` is a time, in Unix
+    seconds, and the share of equity held from then on. The last is its end.
     """
-    first = walk.windows[0].ensemble.weights_sha256
-    return _key(walk.method, walk.start.isoformat(), walk.step_months, first)
 
+    format_version: Literal[1] = 1
+    key: str
+    kind: TrialKind
+    tag: str
+    count: int
+    sharpe: float | None = None
+    steps: tuple[tuple[int, float], ...] = ()
 
-def training_trial(tag: str, ensemble: Model) -> Trial:
-    """Each seed counts, and so does their ensemble."""
-    seeds = len(ensemble.members)
-    return Trial(key=_model_key(ensemble), kind="trained", tag=tag, count=seeds + (seeds > 1))
-
-
-def sweep_trial(tag: str, swept_ensemble: Model, settings: int) -> Trial:
-    return Trial(key=_model_key(swept_ensemble), kind="swept", tag=tag, count=settings)
-
-
-def walk_trial(tag: str, walk: WalkRecord, deployed: Simulation) -> Trial:
-    backtest = deployed.backtest
-    sharpe, steps = backtest.metrics.sharpe, steps_of(backtest)
-    return Trial(key=walk_key(walk), kind="walked", tag=tag, count=1, sharpe=sharpe, steps=steps)
-
-
-def _model_key(model: Model) -> str:
-    return _key(method_of(model), model.weights_sha256)
-
-
-def _key(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    @property
+    def end(self) -> int:
+        return self.steps[-1][0] if self.steps else 0

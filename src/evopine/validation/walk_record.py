@@ -1,22 +1,33 @@
 """A finished walk-forward as it is stored: its windows and the signals of their unseen bars."""
 
+from collections.abc import Sequence
 from datetime import date
-from pathlib import Path
+from functools import cache, partial
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import AwareDatetime, Field, model_validator
 
-from evopine.arrays import Bytes
-from evopine.backtest.broker import BrokerInputs, broker_inputs
-from evopine.backtest.signals import sized_inputs
+from evopine.arrays import Bytes, Floats
+from evopine.backtest.broker import (
+    ENTER_LONG,
+    ENTER_SHORT,
+    EXIT_LONG,
+    EXIT_SHORT,
+    BrokerInputs,
+    broker_inputs,
+)
+from evopine.backtest.signals import score_signals, sized_inputs
 from evopine.backtest.simulation import Simulation
-from evopine.backtest.terms import Costs, Frozen, Thresholds, TradeOptions
+from evopine.backtest.terms import Costs, Thresholds, TradeOptions
 from evopine.errors import InputError
 from evopine.market.bars import Bars
 from evopine.market.span import Span
 from evopine.market.timeframe import to_seconds
-from evopine.workspace.documents import read_document
+from evopine.strategy.ensemble import Ensemble
+from evopine.strategy.identity import short_digest
+from evopine.strategy.model import Model
+from evopine.workspace.frozen import Frozen
 
 _DIGITS = np.frombuffer(b"0123456789abcdef", dtype=np.uint8)
 
@@ -28,6 +39,18 @@ class Predictions(Frozen):
     thresholds: Thresholds
     trading: TradeOptions
     signals: Annotated[str, Field(pattern="^[0-9a-f]+$")]
+
+    @classmethod
+    def of(cls, model: Model, features: Floats) -> Self:
+        signals = score_signals(
+            model.score(features), model.thresholds, shorts=model.trading.shorts
+        )
+        return cls(
+            weights_sha256=model.weights_sha256,
+            thresholds=model.thresholds,
+            trading=model.trading,
+            signals=_DIGITS[taking_over(signals)].tobytes().decode(),
+        )
 
 
 class WalkWindow(Frozen):
@@ -42,14 +65,11 @@ class WalkWindow(Frozen):
     @model_validator(mode="after")
     def _aligned(self) -> Self:
         # One signal too few would move all the later ones onto earlier bars.
-        if {len(leg.signals) for leg in (self.ensemble, *self.seeds.values())} != {
+        if {len(each.signals) for each in (self.ensemble, *self.seeds.values())} != {
             self.tested.bars
         }:
             raise ValueError("its signals do not match its bars")
         return self
-
-    def leg(self, seed: int | None) -> Predictions:
-        return self.ensemble if seed is None else self.seeds[seed]
 
 
 class WalkRecord(Frozen):
@@ -71,6 +91,50 @@ class WalkRecord(Frozen):
         tested = [window.tested for window in self.windows]
         return Span(tested[0].start, tested[-1].end, sum(span.bars for span in tested))
 
+    @property
+    def trial_key(self) -> str:
+        """Another start or step is another try at the same recipe, as are other values of its inputs.
+
+        The first window's weights tell those apart, and stay the same when newer bars extend the walk.
+        """
+        first = self.windows[0].ensemble.weights_sha256
+        return short_digest(self.method, self.start.isoformat(), self.step_months, first)
+
+    def simulations(self, stored: Bars) -> Ensemble[Simulation]:
+        """The stitched windows of the ensemble and of each seed, on the ``stored`` bars."""
+        first, stop = (stored.index_at(to_seconds(at)) for at in (self.first_bar, self.span.end))
+        bars = stored[first:stop]
+        if bars.digest() != self.digest:
+            raise InputError(
+                f"The bars of {bars.market} have changed since this walk-forward of {self.span}: "
+                "run `evopine walkforward` again, under a new tag if it asks for one."
+            )
+        window = range(len(bars) - self.span.bars, len(bars))
+        # Seeds mostly share their trade options, and so their broker inputs.
+        broker_inputs_for = cache(partial(self._stitched_inputs, bars, window.start))
+
+        def simulation(predictions: Sequence[Predictions]) -> Simulation:
+            digits = "0" * window.start + "".join(each.signals for each in predictions)
+            signals = np.searchsorted(_DIGITS, np.frombuffer(digits.encode(), dtype=np.uint8))
+            inputs = broker_inputs_for(*(each.trading for each in predictions))
+            orders = (inputs, signals.astype(np.uint8), window)
+            return Simulation(bars, *orders, self.costs, self.min_trades)
+
+        seeds = {
+            seed: [each.seeds[seed] for each in self.windows] for seed in self.windows[0].seeds
+        }
+        return Ensemble([each.ensemble for each in self.windows], seeds).map(simulation)
+
+    def _stitched_inputs(self, bars: Bars, start: int, *options: TradeOptions) -> BrokerInputs:
+        """Each entry is sized and protected by the options of the model that signalled it."""
+        inputs = broker_inputs(bars, 0.0, 0.0, 0.0)
+        for window, trading in zip(self.windows, options, strict=True):
+            own, rows = sized_inputs(bars, trading), slice(start, start + window.tested.bars)
+            inputs.share[rows], inputs.stop[rows] = own.share[rows], own.stop[rows]
+            inputs.target[rows] = own.target[rows]
+            start = rows.stop
+        return inputs
+
     def caveats(self, name: str, always_inactive: tuple[str, ...]) -> list[str]:
         """Columns that only some windows had to do without."""
         return [
@@ -80,53 +144,14 @@ class WalkRecord(Frozen):
             if (early := [column for column in window.inactive if column not in always_inactive])
         ]
 
-    def tracks(self, stored: Bars) -> dict[int | None, Simulation]:
-        """The stitched track of each seed, and under None the ensemble's, on the ``stored`` bars."""
-        first, stop = (stored.index_at(to_seconds(at)) for at in (self.first_bar, self.span.end))
-        bars = stored[first:stop]
-        if bars.digest() != self.digest:
-            raise InputError(
-                f"The bars of {bars.market} have changed since this walk-forward of {self.span}: "
-                "run `evopine walkforward` again, under a new tag if it asks for one."
-            )
-        window = range(len(bars) - self.span.bars, len(bars))
-        tapes: dict[tuple[TradeOptions, ...], BrokerInputs] = {}
-        tracks = {}
-        for seed in (None, *self.windows[0].seeds):
-            legs = [each.leg(seed) for each in self.windows]
-            options = tuple(leg.trading for leg in legs)
-            if options not in tapes:
-                tapes[options] = _stitched_tape(bars, window, legs)
-            signals = _decoded("0" * window.start + "".join(leg.signals for leg in legs))
-            tracks[seed] = Simulation(
-                bars, tapes[options], signals, window, self.costs, self.min_trades
-            )
-        return tracks
 
+def taking_over(signals: Bytes) -> Bytes:
+    """``signals`` of a model that inherits another's position on its first bar.
 
-def walk_path(market_folder: Path, *, swept: bool) -> Path:
-    return market_folder / "walkforward" / ("swept.json" if swept else "result.json")
-
-
-def load_walk(path: Path) -> WalkRecord:
-    remedy = "delete it and run `evopine walkforward` again"
-    return read_document(path, WalkRecord, "walk-forward file", remedy)
-
-
-def encoded(signals: Bytes) -> str:
-    return _DIGITS[signals].tobytes().decode()
-
-
-def _decoded(digits: str) -> Bytes:
-    return np.searchsorted(_DIGITS, np.frombuffer(digits.encode(), dtype=np.uint8)).astype(np.uint8)
-
-
-def _stitched_tape(bars: Bars, window: range, legs: list[Predictions]) -> BrokerInputs:
-    """Each entry is sized and protected by the options of the model that signalled it."""
-    tape, start = broker_inputs(bars, 0.0, 0.0, 0.0), window.start
-    for leg in legs:
-        own, rows = sized_inputs(bars, leg.trading), slice(start, start + len(leg.signals))
-        tape.share[rows], tape.stop[rows] = own.share[rows], own.stop[rows]
-        tape.target[rows] = own.target[rows]
-        start = rows.stop
-    return tape
+    It keeps only a position that it would open itself; any other is closed, and pays its costs.
+    """
+    signals = signals.copy()
+    for enter, leave in ((ENTER_LONG, EXIT_LONG), (ENTER_SHORT, EXIT_SHORT)):
+        if not signals[0] & enter:
+            signals[0] |= leave
+    return signals

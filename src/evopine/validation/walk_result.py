@@ -1,13 +1,13 @@
 """The figures of a finished walk-forward."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from evopine.backtest.metrics import Metrics
-from evopine.backtest.simulation import Simulation
-from evopine.market.bars import is_synthetic
+from evopine.backtest.simulation import Performance, Simulation
+from evopine.market.market import OnMarket
 from evopine.market.span import Span
-from evopine.results import BULKY
+from evopine.results import BULKY, Result
+from evopine.strategy.ensemble import Ensemble
 from evopine.validation.walk_record import WalkRecord
 
 
@@ -30,26 +30,28 @@ class WindowResult:
 
 
 @dataclass(frozen=True)
-class WalkResult:
+class WalkResult(Performance, OnMarket):
     """All of it is out-of-sample. ``strategy`` is the seed ensemble, which is what is deployed."""
 
-    asset: str
-    tf: str
-    synthetic: bool
     swept: bool
-    span: Span
-    strategy: Metrics
-    buy_and_hold: Metrics
-    trend: Metrics
     seeds: tuple[SeedResult, ...]
     windows: tuple[WindowResult, ...]
-    track: Simulation = field(metadata=BULKY, repr=False, compare=False)
+    simulation: Simulation = field(metadata=BULKY, repr=False, compare=False)
 
 
-def walk_result(walk: WalkRecord, tracks: Mapping[int | None, Simulation]) -> WalkResult:
-    """The figures of a walk-forward, from its tracks."""
-    track = tracks[None]
-    curves = (track.backtest, track.benchmarks.buy_and_hold, track.benchmarks.trend)
+@dataclass(frozen=True)
+class WalkForward(Result):
+    """One result for each of the tag's markets."""
+
+    tag: str
+    results: tuple[WalkResult, ...]
+    notes: tuple[str, ...]
+
+
+def walk_result(walk: WalkRecord, oos: Ensemble[Simulation]) -> WalkResult:
+    """The figures of a walk-forward, from its simulations."""
+    simulation, benchmarks = oos.combined, oos.combined.benchmarks
+    curves = (simulation.backtest, benchmarks.buy_and_hold, benchmarks.trend)
     windows, before, last = [], [curve.capital for curve in curves], -1
     for window in walk.windows:
         last += window.tested.bars
@@ -63,19 +65,10 @@ def walk_result(walk: WalkRecord, tracks: Mapping[int | None, Simulation]) -> Wa
         )
         before = after
     return WalkResult(
-        asset=track.bars.asset,
-        tf=str(track.bars.timeframe),
-        synthetic=is_synthetic(track.bars.asset),
+        **vars(simulation.performance),
+        market=simulation.bars.market,
         swept=walk.swept,
-        span=walk.span,
-        strategy=curves[0].metrics,
-        buy_and_hold=curves[1].metrics,
-        trend=curves[2].metrics,
-        seeds=tuple(
-            SeedResult(seed, each.backtest.metrics)
-            for seed, each in tracks.items()
-            if seed is not None
-        ),
+        seeds=tuple(SeedResult(seed, each.backtest.metrics) for seed, each in oos.seeds.items()),
         windows=tuple(windows),
-        track=track,
+        simulation=simulation,
     )

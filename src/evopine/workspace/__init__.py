@@ -1,1 +1,1 @@
-"""The workspace's layout, atomic writes, the record of trials and the job runner."""
+"""The workspace's layout, atomic writes, settings, and how stored files are read."""

@@ -8,6 +8,8 @@ from pathlib import Path
 from evopine.errors import InputError
 from evopine.workspace.settings import settings_workspace
 
+PRESET, STRATEGY = "preset.pine", "strategy.pine"
+
 _NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.-]{0,98}[A-Za-z0-9_])?")
 
 

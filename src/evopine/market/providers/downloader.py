@@ -13,7 +13,7 @@ from threading import Event
 from evopine import progress
 from evopine.errors import EvopineError, InputError
 from evopine.market.catalog import SeriesDeclaration
-from evopine.market.inventory import Inventory
+from evopine.market.inventory import Stored
 from evopine.market.names import asset_name
 from evopine.market.providers.address import OFFLINE, is_switched_off, mirror
 from evopine.market.providers.exchange import Exchange, exchange_name
@@ -53,7 +53,7 @@ class Downloader:
     """
 
     def __init__(
-        self, stored: Inventory, staging: Path, since: int | None = None, *, recheck: bool = False
+        self, stored: Stored, staging: Path, since: int | None = None, *, recheck: bool = False
     ) -> None:
         self._markets = {(one.asset, Timeframe.parse(one.tf)): one for one in stored.bars}
         self._stored = stored

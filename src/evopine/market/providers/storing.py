@@ -6,14 +6,15 @@ from datetime import datetime
 
 from evopine.errors import InputError
 from evopine.market.bars import Bars
-from evopine.market.inventory import Inventory
+from evopine.market.inventory import Stored
 from evopine.market.merge import Change
 from evopine.market.quality import gap_starts, remarks
 from evopine.market.series import Series
 from evopine.market.store import Changes, Store
 from evopine.market.timeframe import to_datetime
+from evopine.results import Result
 
-_NOTHING = Inventory((), ())
+_NOTHING = Stored((), ())
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Downloads:
 
 
 @dataclass(frozen=True)
-class FetchOutcome:
+class Fetched(Result):
     """What a fetch changed, and what is now stored of those markets and series.
 
     ``gaps`` lie in the stretch that was downloaded. Revised rows are a change's ``kept`` or
@@ -55,11 +56,11 @@ class FetchOutcome:
     series: tuple[Change, ...] = ()
     failures: tuple[Failure, ...] = ()
     gaps: tuple[Gap, ...] = ()
-    stored: Inventory = _NOTHING
+    stored: Stored = _NOTHING
     notes: tuple[str, ...] = ()
 
 
-def store_downloads(store: Store, downloads: Downloads, *, replace: bool) -> FetchOutcome:
+def store_downloads(store: Store, downloads: Downloads, *, replace: bool) -> Fetched:
     """Add all that arrived in one step. Stored values stay, unless ``replace``."""
     changes, refused = _add(store, downloads.bars, downloads.series, replace)
     markets, series = ({change.name for change in kind} for kind in (changes.bars, changes.series))
@@ -72,7 +73,7 @@ def store_downloads(store: Store, downloads: Downloads, *, replace: bool) -> Fet
         notes += [f"{new.market}: {remark}" for remark in remarks(stretch)]
         gaps += _gaps(stretch)
     notes += [_revision(c) for c in (*changes.bars, *changes.series) if c.first_conflict]
-    return FetchOutcome(
+    return Fetched(
         changes.bars,
         changes.series,
         (*downloads.failures, *refused),

@@ -12,6 +12,7 @@ from evopine.pine.lint.rules import Rules
 from evopine.pine.lint.statements import parse
 from evopine.pine.lint.tokens import Line, estimated_tokens, logical_lines, reassigned_names
 from evopine.pine.lint.walk import Walk
+from evopine.results import Result
 
 _VERSION = re.compile(r"^[ \t]*//[ \t]*@version[ \t]*=[ \t]*(\d{1,3})\b", re.MULTILINE)
 _DECLARATION = re.compile(r"^(?:indicator|strategy|library|study)[ \t]*\(", re.MULTILINE)
@@ -21,7 +22,7 @@ _HOPELESS_TOKENS = 1_000_000
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class CheckResult(Result):
     """A script has ``passed`` if no finding is an error. A budget that is overrun is one."""
 
     passed: bool

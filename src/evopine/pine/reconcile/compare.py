@@ -54,7 +54,7 @@ def reconcile_files(
     found = (mismatch for each in compared for mismatch in each.differences)
     return Reconciliation(
         passed=not seen,
-        market=scored.model.data.market,
+        market=scored.model.market,
         weights_sha256=scored.model.weights_sha256,
         first_difference=min(found, key=_order, default=None),
         files=tuple(compared),

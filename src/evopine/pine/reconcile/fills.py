@@ -61,7 +61,7 @@ class Fills:
         if not self.is_closed(trade):
             return False
         exit_ = len(self.listed) + trade
-        gap = abs(self.listed.prices[exit_] - self.scored.tape.open[self.rows[exit_]])
+        gap = abs(self.listed.prices[exit_] - self.scored.broker_inputs.open[self.rows[exit_]])
         named = self.listed.exit_signals[trade] in ("stop", "target")
         return named or bool(gap > self._largest_slip + self.price_tolerance)
 

@@ -117,7 +117,7 @@ class Books:
 
     @cached_property
     def _units_per_equity(self) -> Floats:
-        tape, signal = self.scored.tape, self.rows - 1
+        tape, signal = self.scored.broker_inputs, self.rows - 1
         return tape.share[signal] / (tape.close[signal] * (1 + self.scored.account.commission))
 
     @cached_property
@@ -128,7 +128,7 @@ class Books:
         gains = np.append(0.0, self.profits[:-1].cumsum())
         # A position that is being reversed is still held at that close, and has paid one fee.
         units, entry = self.listed.units[:-1], self.listed.prices[: len(self.listed) - 1]
-        held = units * (self.scored.tape.close[self.rows[1:] - 1] - entry)
+        held = units * (self.scored.broker_inputs.close[self.rows[1:] - 1] - entry)
         held -= np.abs(units) * entry * self.scored.account.commission
         gains[1:] += np.where(self.reverses[1:], held - self.profits[:-1], 0.0)
         return gains

@@ -175,7 +175,7 @@ def _other_lag(rows: Ints, theirs: Floats, scored: Strategy, place: int | None) 
         for days in _LAG_CHANGES_DAYS if place is None or reads[place] else ():
             then = rows_at(bars, bars.time[rows] - days * DAY_SECONDS)
             moved = np.where(reads, features[then], features[rows])
-            ours = model.scores(moved) if place is None else moved[:, place]
+            ours = model.score(moved) if place is None else moved[:, place]
             if np.mean(relative_gaps(theirs, ours) <= VALUE_TOLERANCE) > 0.8:
                 return "lag", (
                     f"The chart gets {declared.name} {abs(days)} day(s) "

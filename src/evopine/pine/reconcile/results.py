@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from evopine.results import Result
+
 Kind = Literal["bar", "column", "score", "position", "trade"]
 """In the order in which one comes from another."""
 
@@ -77,7 +79,7 @@ class Compared:
 
 
 @dataclass(frozen=True)
-class Reconciliation:
+class Reconciliation(Result):
     """``passed`` says that something of the model's was compared, and that nothing differs."""
 
     passed: bool

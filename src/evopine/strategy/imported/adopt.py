@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from evopine.arrays import Floats
 from evopine.backtest.signals import score_signals
-from evopine.errors import InputError
+from evopine.backtest.terms import Costs, Thresholds, TradeOptions
+from evopine.errors import InputError, RefusedError, bad_option
 from evopine.features.matrix import column_needs, warmup_bars
 from evopine.features.schema import Schema
 from evopine.market.timeframe import DAY_SECONDS, iso_date, to_datetime, to_seconds
 from evopine.strategy.imported.network import ForeignNetwork
-from evopine.strategy.imported.recipe import ImportedRecipe
-from evopine.strategy.model import Member, layers_of
-from evopine.strategy.strategy import Strategy
+from evopine.strategy.recipe import ImportedRecipe, flag
+from evopine.strategy.score import Member, Score, layers_of
+from evopine.strategy.strategy import Strategy, inputs_for
 from evopine.strategy.structure import build_structure
 from evopine.strategy.window import FEWEST_BARS_IN_A_FOLD, MarketData, TrainingSet, training_on
 
@@ -82,20 +85,65 @@ def seen_bars(recipe: ImportedRecipe, schema: Schema, data: MarketData) -> Train
     return replace(training, record=training.record.model_copy(update={"train_end": train_end}))
 
 
-def check_scores(scored: Strategy, column: str) -> ScoreCheck:
-    """How far the scores of ``scored`` are from the ready-made ``column``."""
-    model, bars = scored.model, scored.inputs.bars
+def check_scores(strategy: Strategy, column: str, tolerance: float) -> ScoreCheck:
+    """How far its scores are from the ready-made ``column``; refused beyond ``tolerance``."""
+    model, bars = strategy.model, strategy.inputs.bars
     known = np.isfinite(bars.ready_made[column])
     known[: warmup_bars(model.inputs, bars.timeframe)] = False
     if not known.any():
         raise InputError(f"The score column {column!r} is empty: name the one with the scores.")
     theirs: Floats = bars.ready_made[column][known]
-    differences = np.abs(scored.scores[known] - theirs) / np.maximum(np.abs(theirs), 1)
+    differences = np.abs(strategy.scores[known] - theirs) / np.maximum(np.abs(theirs), 1)
     signals = score_signals(theirs, model.thresholds, shorts=model.trading.shorts)
-    return ScoreCheck(
+    check = ScoreCheck(
         column=column,
         bars=len(theirs),
         max_difference=float(differences.max()),
         at=to_datetime(bars.time[known][differences.argmax()]),
-        different_signals=int(np.count_nonzero(signals != scored.signals[known])),
+        different_signals=int(np.count_nonzero(signals != strategy.signals[known])),
     )
+    if check.max_difference > tolerance:
+        raise RefusedError(
+            f"The network does not reproduce {column!r}: it is off by up to "
+            f"{check.max_difference:.3g}, at {check.at:%Y-%m-%d %H:%M}, and signals otherwise on "
+            f"{check.different_signals:,} of {check.bars:,} bars. Check the order of its columns, "
+            "its activations and its scaler, or leave out the weights to import the scores alone."
+        )
+    return check
+
+
+def adopt(
+    network: ForeignNetwork,
+    schema: Schema,
+    market: MarketData,
+    recipe: ImportedRecipe,
+    thresholds: Thresholds,
+) -> Strategy:
+    """``network`` as a model on ``market``."""
+    member, seen = member_of(network, schema), seen_bars(recipe, schema, market)
+    with np.errstate(all="ignore"):
+        scores = member.scores(seen.features)
+    if not np.isfinite(scores).all():
+        raise InputError("The network's scores overflow: check its weights and its scaler.")
+    if recipe.shorts and scores.min() >= 0:
+        raise InputError(
+            "--shorts mirrors the thresholds around zero, and this score is never below it: leave "
+            "out --shorts, or centre the score on zero."
+        )
+    model = seen.model(recipe, Score((member,)), scores, thresholds)
+    return Strategy(model, inputs_for(model, market))
+
+
+def imported_terms(
+    origin: dict[str, Any], terms: dict[str, Any], entry: float, exit_: float
+) -> tuple[ImportedRecipe, Thresholds]:
+    """Where a network came from, and the user's costs and trade options, checked."""
+    if unknown := sorted(set(terms) - {*Costs.model_fields, *TradeOptions.model_fields}):
+        raise InputError(f"{flag(unknown[0])} is no cost or trade option: leave it out.")
+    if origin["train_end"] is None:
+        raise InputError("--train-end is needed: bars that it was trained on are never its OOS.")
+    try:
+        recipe = ImportedRecipe.model_validate({"trained": "elsewhere"} | origin | terms)
+        return recipe, Thresholds(entry=entry, exit=exit_)
+    except ValidationError as error:
+        raise bad_option(error) from error

@@ -9,22 +9,22 @@ from typing import Any
 
 from pydantic import Field, StrictBool, StrictInt, ValidationError, field_validator
 
-from evopine.backtest.terms import Frozen
 from evopine.errors import InputError, first_problem
 from evopine.features.schema import BUILT_IN
-from evopine.market.names import asset_name
-from evopine.market.timeframe import Timeframe
+from evopine.market.market import Market
+from evopine.runs.request import RecipeRequest
 from evopine.strategy.recipe import SEED_STEP, InputStructure, Recipe
 from evopine.strategy.structure import CONTROLS
 from evopine.validation.levels import Levels
-from evopine.validation.walkforward import DEFAULT_STEP_MONTHS, LONGEST_STEP_MONTHS
+from evopine.validation.walkforward import LONGEST_STEP_MONTHS
+from evopine.workspace.frozen import Frozen
 from evopine.workspace.layout import checked_name
 from evopine.workspace.settings import read_toml, with_nones
 
 
-class Walking(Frozen):
+class WalkOptions(Frozen):
     start: date | None = None
-    step_months: int = Field(default=DEFAULT_STEP_MONTHS, ge=1, le=LONGEST_STEP_MONTHS)
+    step_months: int | None = Field(default=None, ge=1, le=LONGEST_STEP_MONTHS)
 
 
 class _File(Frozen):
@@ -36,7 +36,7 @@ class _File(Frozen):
     sweep: StrictBool = False
     baseline: str | None = None
     recipe: dict[str, Any] = Field(default_factory=dict)
-    walkforward: Walking | None = None
+    walkforward: WalkOptions | None = None
     levels: Levels = Levels()
 
     @field_validator("recipe", mode="before")
@@ -62,16 +62,21 @@ class _File(Frozen):
 
 @dataclass(frozen=True)
 class Design:
-    """A valid experiment. ``recipes`` is by tag; ``added`` are the controls that it did not list."""
+    """A valid experiment. ``requests`` is by tag; ``added`` are the controls that it did not list."""
 
     name: str
-    markets: tuple[tuple[str, Timeframe], ...]
-    recipes: Mapping[str, Recipe]
+    markets: tuple[Market, ...]
+    requests: Mapping[str, RecipeRequest]
     added: tuple[InputStructure, ...]
     sweep: bool
-    walking: Walking | None
+    walking: WalkOptions | None
     baseline: str | Path | None
     levels: Levels
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        """What each tag would be trained by if it were new."""
+        return {tag: request.recipe() for tag, request in self.requests.items()}
 
 
 def read_design(path: Path) -> Design:
@@ -99,7 +104,7 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
     tags: dict[str, str] = {
         each: checked_name(f"{name}_{each}", "tag") for each in (*file.structures, *added)
     }
-    recipe = _recipe(file, folder)
+    preset, options = _recipe(file, folder)
     baseline: str | Path | None = tags.get("dense") if len(tags) > 1 else None
     if file.baseline is not None:
         beside = folder / Path(file.baseline).expanduser()
@@ -107,7 +112,10 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
     return Design(
         name=name,
         markets=tuple(dict.fromkeys(map(_market, file.markets))),
-        recipes={tag: Recipe.of(recipe, input_structure=each) for each, tag in tags.items()},
+        requests={
+            tag: RecipeRequest(preset, options | {"input_structure": each})
+            for each, tag in tags.items()
+        },
         added=added,
         sweep=file.sweep,
         walking=file.walkforward,
@@ -116,7 +124,7 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
     )
 
 
-def _recipe(file: _File, folder: Path) -> Recipe:
+def _recipe(file: _File, folder: Path) -> tuple[str, dict[str, Any]]:
     options = with_nones(file.recipe)
     preset = str(options.pop("preset", "default"))
     if "input_structure" in options:
@@ -130,11 +138,12 @@ def _recipe(file: _File, folder: Path) -> Recipe:
         raise InputError(f"seeds and [recipe] both set {twice[0]}: keep one.")
     if isinstance(schema := options.get("schema"), str) and schema not in BUILT_IN:
         options["schema"] = folder / Path(schema).expanduser()
-    return Recipe.of(preset, **options | seeds)
+    Recipe.of(preset, **options | seeds)
+    return preset, options | seeds
 
 
-def _market(text: str) -> tuple[str, Timeframe]:
+def _market(text: str) -> Market:
     named = re.fullmatch(r"(.+)[ _](\d*[A-Za-z]{0,3})", text.strip())
     if not named:
         raise InputError(f'The market {text!r} needs a timeframe, as in "COINBASE_BTCUSD 6H".')
-    return asset_name(named[1]), Timeframe.parse(named[2])
+    return Market.of(named[1], named[2])

@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from evopine.api.backtesting import SignalBacktest
-from evopine.api.compare import Comparison
-from evopine.api.data import Imported, Stored
-from evopine.api.demo import Demo
-from evopine.api.fetch import Fetched
-from evopine.api.model_import import ImportedModel
-from evopine.api.promote import Promotion
-from evopine.api.replay import Replay
-from evopine.api.report import Report
-from evopine.api.sweep import Sweep
-from evopine.api.training import Training
-from evopine.api.walkforward import WalkForward
+from evopine.backtest.own_signals import SignalBacktest
 from evopine.backtest.run import Backtest
 from evopine.backtest.simulation import Simulation
-from evopine.market.bars import is_synthetic
+from evopine.live.promotion import Promotion
+from evopine.market.importing import Imported
+from evopine.market.inventory import Stored
+from evopine.market.market import is_synthetic
+from evopine.market.providers.storing import Fetched
 from evopine.market.span import Span
 from evopine.report.document import Bullets
+from evopine.report.files import Demo, Report
 from evopine.report.listings import changes_table, fetch_failures, fetch_tables, inventory_tables
-from evopine.report.notebook import Cell, EquityPlot, field_tables
+from evopine.report.notebook import Cell, EquityPlot, field_tables, to_fragment
 from evopine.report.research_tables import comparison_tables, sweep_tables, walk_tables
 from evopine.report.tables import OOS_HEADER, Table, market_label, oos_cells, replay_tables
+from evopine.report.training import Training
+from evopine.runs.comparison import Comparison
+from evopine.runs.sweeps import Sweep
 from evopine.validation.evaluation import Evaluation
+from evopine.validation.imported import ImportedModel
+from evopine.validation.replay import Replay
+from evopine.validation.walk_result import WalkForward
 
 
 def blocks_of(result: object) -> list[Cell]:
@@ -46,7 +46,7 @@ def _body(result: object) -> Iterator[Cell]:
             yield from sweep_tables(result.models)
         case WalkForward():
             for each in result.results:
-                yield _unseen_plot({result.tag: each.track})
+                yield _unseen_plot({result.tag: each.simulation})
                 yield from walk_tables(result.tag, each)
         case Comparison():
             yield from _decisions(result.candidates)
@@ -98,9 +98,9 @@ def _promotion(result: Promotion) -> Iterator[Cell]:
 
 
 def _comparison_plots(result: Comparison) -> Iterator[EquityPlot]:
-    """Those contenders that have the first one's unseen bars and costs."""
-    for contenders in result.contenders.values():
-        tracks = {name: it.tracks[None] for name, it in contenders.items() if None in it.tracks}
+    """Those candidates that have the first one's unseen bars and costs."""
+    for candidates in result.compared.values():
+        tracks = {name: it.oos.combined for name, it in candidates.items() if it.oos}
         if first := next(iter(tracks.values()), None):
             terms = (first.span, first.costs)
             yield _unseen_plot(
@@ -116,3 +116,8 @@ def _unseen_plot(tracks: Mapping[str, Simulation]) -> EquityPlot:
 
 def _market(run: Backtest) -> str:
     return market_label(run.bars.asset, str(run.bars.timeframe), is_synthetic(run.bars.asset))
+
+
+def to_html(result: object) -> str:
+    """Show a result as a notebook does."""
+    return to_fragment(blocks_of(result))

@@ -1,82 +1,28 @@
-"""Making a tag's models again: the commands that a report prints, and ``reproduce``."""
+"""The commands with which a report's reader can make its models again."""
 
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from evopine.api.cohorts import check_fit, fill_tag, pinned_market
-from evopine.api.compare import Comparison
-from evopine.api.defaults import workers_for
-from evopine.api.shown import Shown
-from evopine.api.sources import load_market
 from evopine.errors import InputError
 from evopine.features.schema import Schema
-from evopine.report.document import joined
 from evopine.report.findings import Reproduction
-from evopine.runs.tag import Tag, TagManifest
-from evopine.strategy.file import load_model
+from evopine.runs.comparison import Comparison
+from evopine.runs.loading import load_market
 from evopine.strategy.model import Model
 from evopine.strategy.recipe import Recipe, typed
 from evopine.strategy.window import training_set, training_stop
 from evopine.validation.candidate import Candidate
-from evopine.workspace.atomic import locked
-from evopine.workspace.layout import Workspace, WorkspaceLike
+from evopine.words import joined
+from evopine.workspace.layout import Workspace
 
 _SUFFIX = "_repro"
 _LONGEST_TAG = 100
 _LINE_WIDTH = 96
-
-
-@dataclass(frozen=True)
-class Reproduced(Shown):
-    """``path`` is the new model, and ``same_weights`` whether it has those of the given file."""
-
-    tag: str
-    path: Path
-    weights_sha256: str
-    recorded_sha256: str
-    same_weights: bool
-
-
-def reproduce(
-    file: Path | str,
-    *,
-    tag: str,
-    es_workers: int | None = None,
-    parallel_jobs: int | None = None,
-    scheduler: str | None = None,
-    workspace: WorkspaceLike = None,
-) -> Reproduced:
-    """Train a model file's recipe again under ``tag``, on exactly the data that the file records.
-
-    Newer bars, older history and series that came since are left out. Changed data is refused.
-    """
-    run, model = Tag(Workspace.at(workspace), tag), load_model(file)
-    workers, market = workers_for(es_workers, parallel_jobs, scheduler).checked(), model.data.market
-    if model.members[0].phase1 is None:
-        raise InputError(f"{file} was trained elsewhere, so it has no recipe to follow.")
-    pin = TagManifest(recipe=model.recipe, inputs=model.inputs, markets={market: model.data})
-    try:
-        cohort = pinned_market(run, pin, market).cohort
-    except InputError as error:
-        raise InputError(
-            f"The workspace lacks the bars or series of {market} that {file} was trained on, "
-            f"{model.data.span}: import them as they were then."
-        ) from error
-    cohort = replace(cohort, training=replace(cohort.training, costs=model.costs))
-    check_fit(run, [cohort])
-    with locked(run.folder):
-        fill_tag(run, [cohort], workers)
-    seed = model.seed
-    made = cohort.model(seed).weights_sha256
-    return Reproduced(
-        tag, cohort.path(seed), made, model.weights_sha256, made == model.weights_sha256
-    )
 
 
 def plan_reproduction(
@@ -84,8 +30,8 @@ def plan_reproduction(
 ) -> tuple[Reproduction, dict[Path, str]]:
     """The commands, and the text of the files in ``folder`` that they read."""
     tags: dict[str, list[Candidate]] = {}
-    for contenders in comparison.contenders.values():
-        for each in contenders.values():
+    for candidates in comparison.compared.values():
+        for each in candidates.values():
             if not each.fixed:
                 tags.setdefault(each.name, []).append(each)
     commands: list[str] = []
@@ -94,8 +40,8 @@ def plan_reproduction(
         trained, needed = _training(workspace, name, [each.model for each in markets], folder)
         commands += [*trained, *_after_training(name, markets)]
         files |= needed
-    candidates = dict.fromkeys(each.tag for each in comparison.candidates)
-    options: dict[str, Any] = {"tags": tuple(map(_again, candidates))}
+    judged = dict.fromkeys(each.tag for each in comparison.candidates)
+    options: dict[str, Any] = {"tags": tuple(map(_again, judged))}
     if baseline is not None:
         named = str(baseline)
         options["baseline"] = (
@@ -150,7 +96,7 @@ def _trains_alike(workspace: Workspace, recipe: Recipe, model: Model) -> bool:
     if model.data.inactive:
         # Were their series to turn up, train would use them.
         return False
-    data = load_market(workspace, model.data.asset, model.data.tf, model.inputs)
+    data = load_market(workspace, model.market, model.inputs)
     try:
         training = training_set(recipe, model.inputs, data, training_stop(recipe, data.bars))
     except InputError:
@@ -170,7 +116,7 @@ def _after_training(tag: str, markets: Sequence[Candidate]) -> list[str]:
 
 
 def _remarks(comparison: Comparison, baseline: Path | str | None) -> Iterable[str]:
-    every = [each for market in comparison.contenders.values() for each in market.values()]
+    every = [each for market in comparison.compared.values() for each in market.values()]
     yield (
         "Run these in any workspace that holds the same data. They pin every option, the schema and "
         "the end of training, and use new tags. They read files in this report's folder."

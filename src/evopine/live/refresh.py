@@ -1,0 +1,132 @@
+"""Refresh: how the live models have done, and their refit on newer data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal
+
+from evopine.backtest.simulation import Performance
+from evopine.errors import EvopineError, RefusedError
+from evopine.live.changes import Winner, put_live
+from evopine.live.commission import require_commission, walk_command
+from evopine.live.drift import drifts_of
+from evopine.live.handover import LiveChange, describe_change
+from evopine.live.live_set import WALK, LiveSet
+from evopine.live.records import Action
+from evopine.live.refit import assess, extend_walk, refit, same_model, too_few_trades, winner_of
+from evopine.market.market import Market, OnMarket
+from evopine.parallel.jobs import Workers
+from evopine.results import Result
+from evopine.runs.loading import Loader
+from evopine.runs.run import Run
+from evopine.runs.tag import Tag, TagConflictError, TagManifest
+from evopine.strategy.model import Model
+from evopine.validation.evaluation import Evaluation
+from evopine.validation.levels import Levels
+from evopine.workspace.atomic import locked
+from evopine.workspace.layout import Workspace
+
+Outcome = Literal["refreshed", "up to date", "restored", "refused"]
+
+
+@dataclass(frozen=True)
+class Refreshed(OnMarket):
+    """One live market. ``refusal`` says why its model could not be refitted, and so stays.
+
+    ``since_live`` is the outgoing model on the bars that closed after its refit, and ``earlier`` the
+    same for the recipe's models before it. ``candidate`` is the gate's word on the longer
+    walk-forward.
+    """
+
+    tag: str
+    live_since: datetime
+    earlier: tuple[Performance, ...]
+    outcome: Outcome = "refused"
+    refusal: str | None = None
+    since_live: Performance | None = None
+    still_passes: bool | None = None
+    candidate: Evaluation | None = None
+
+
+@dataclass(frozen=True)
+class Refresh(Result):
+    """``passed`` means that no market was refused. ``change`` is None if the live set is as it was."""
+
+    passed: bool
+    markets: tuple[Refreshed, ...]
+    change: LiveChange | None
+    notes: tuple[str, ...]
+
+
+def refresh_markets(
+    workspace: Workspace,
+    live: LiveSet,
+    markets: Sequence[Market],
+    commission_pct: float | None,
+    levels: Mapping[str, Any],
+    workers: Workers,
+) -> Refresh:
+    """One step of the live set. A market that fails keeps its model, and holds up no other."""
+    drifted = {drift.market for drift in drifts_of(workspace, live)}
+    rows, notes, winners = [], [], list[tuple[Action, Winner]]()
+    for market in markets:
+        entry = live.index.markets[market]
+        asked = Levels.of(**{**entry.promotion.levels.model_dump(), **levels})
+        row = Refreshed(market, entry.tag, entry.since, entry.earlier)
+        try:
+            model = live.model(market)
+            lately = Loader(workspace)(model).held_out
+            row = replace(row, since_live=lately.performance if lately else None)
+            run = Run(Tag(workspace, entry.tag), market, model.swept)
+            notes += _extend(live, run, model, commission_pct, workers)
+            assessment = assess(run, asked)
+            row = replace(row, candidate=assessment.evaluation, still_passes=assessment.passed)
+            fitted = refit(assessment, workers)
+            if few := too_few_trades(fitted):
+                raise RefusedError(few)
+            unchanged = same_model(fitted.model, model)
+            if unchanged and market not in drifted:
+                row = replace(row, outcome="up to date")
+            else:
+                earlier = (*entry.earlier, *filter(None, [row.since_live]))
+                winner, said = winner_of(assessment, fitted, entry.promotion.override, earlier)
+                if unchanged:
+                    winner = replace(
+                        winner, entry=winner.entry.model_copy(update={"since": entry.since})
+                    )
+                winners.append(("restore" if unchanged else "refresh", winner))
+                notes += said
+                row = replace(row, outcome="restored" if unchanged else "refreshed")
+        except EvopineError as error:
+            row = replace(row, refusal=str(error))
+        rows.append(row)
+    change = describe_change(workspace, put_live(workspace, live, winners)) if winners else None
+    passed = all(row.outcome != "refused" for row in rows)
+    return Refresh(passed, tuple(rows), change, tuple(dict.fromkeys(notes)))
+
+
+def _extend(
+    live: LiveSet, run: Run, model: Model, commission_pct: float | None, workers: Workers
+) -> list[str]:
+    """Walk the live recipe to the last stored bar, under its tag, which is made again if deleted."""
+    tag, market = run.tag, run.market
+    like = live.walk(market) or run.walk()
+    if like is None:
+        raise RefusedError(
+            f"{live.path(market, WALK)} has changed, and its tag has no copy: walk the recipe "
+            "forward under a new tag, and promote that."
+        )
+    require_commission(run, model.recipe, like, commission_pct)
+    notes = [] if tag.exists else [f"Tag {tag.name} had been deleted, and was trained again."]
+    markets = {market: live.index.markets[market].tag_data}
+    manifest = TagManifest(
+        recipe=model.recipe, inputs=model.inputs, markets=markets, commission_stated=True
+    )
+    try:
+        with locked(tag.folder):
+            tag.bind(manifest)
+        extend_walk(run, like, workers)
+    except TagConflictError as error:
+        command = walk_command(f"{tag.name}_again", model.recipe, market, like)
+        raise RefusedError(f"{error.cause}: run `{command}`, and promote that tag.") from error
+    return notes

@@ -1,0 +1,92 @@
+"""What a live model says at the last closed bar."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from evopine.backtest.terms import Thresholds
+from evopine.errors import RefusedError
+from evopine.live.freshness import missing_bars
+from evopine.live.position import Order, Position, order_between, position_of
+from evopine.market.market import OnMarket
+from evopine.market.timeframe import iso_time, to_datetime, to_seconds
+from evopine.results import Result
+from evopine.strategy.model import Model
+from evopine.strategy.strategy import Strategy, change_note, inputs_for
+from evopine.strategy.window import MarketData
+
+
+@dataclass(frozen=True)
+class Signal(OnMarket):
+    """``position`` is held at ``bar_close``. ``order``, if any, fills at the next open.
+
+    ``in_sample`` means that the model was trained on this bar.
+    """
+
+    tag: str
+    weights_sha256: str
+    bar_open: datetime
+    bar_close: datetime
+    in_sample: bool
+    close: float
+    score: float
+    thresholds: Thresholds
+    position: Position
+    order: Order | None
+    target_position: Position
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class NoSignal(OnMarket):
+    reason: str
+
+
+@dataclass(frozen=True)
+class Signals(Result):
+    """A market with stale data is in ``refused``, and then ``passed`` is False."""
+
+    as_of: datetime
+    passed: bool
+    signals: tuple[Signal, ...]
+    refused: tuple[NoSignal, ...]
+
+
+def signal_at(tag: str, model: Model, data: MarketData, now: int, allowed: int) -> Signal:
+    """The signal at the moment ``now``. Refused if more than ``allowed`` bars are missing."""
+    record, known = model.data, data.known_by(now)
+    bars = known.bars
+    if not len(bars) or bars.time[-1] < to_seconds(record.train_start):
+        raise RefusedError(
+            f"{iso_time(now)} is before the model's first bar, {record.span}: give a later --as-of."
+        )
+    closed = int(bars.close_time[-1])
+    missing = missing_bars(bars, now)
+    behind = (
+        f"The last stored bar closed at {iso_time(closed)}, and about {missing:,} more had closed "
+        f"by {iso_time(now)}"
+    )
+    if missing > allowed:
+        raise RefusedError(
+            f"Its bars are stale. {behind}: run `evopine signal --fetch`, or import them."
+        )
+    strategy = Strategy(model, inputs_for(model, known))
+    notes = [f"{behind}."] if missing else []
+    trained_until = to_seconds(record.train_end)
+    if strategy.inputs.changed and closed >= trained_until:
+        notes.append(change_note(record, strategy.inputs.changed))
+    position = position_of(strategy)
+    return Signal(
+        market=model.market,
+        tag=tag,
+        weights_sha256=model.weights_sha256,
+        bar_open=to_datetime(bars.time[-1]),
+        bar_close=to_datetime(closed),
+        in_sample=closed <= trained_until,
+        close=float(bars.close[-1]),
+        score=float(strategy.scores[-1]),
+        thresholds=model.thresholds,
+        position=position.held,
+        order=order_between(position.held, position.wanted),
+        target_position=position.wanted,
+        notes=tuple(notes),
+    )

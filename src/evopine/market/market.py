@@ -1,0 +1,89 @@
+"""A market: one asset on one timeframe."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from pydantic_core import core_schema
+
+from evopine.errors import InputError
+from evopine.market.names import asset_name
+from evopine.market.timeframe import Timeframe
+from evopine.results import shown_as
+
+SYNTHETIC_PREFIX = "SYNTHETIC"
+
+
+def is_synthetic(asset: str) -> bool:
+    """Made-up markets say so in their name, so the label survives an export and an import."""
+    return asset.startswith(SYNTHETIC_PREFIX)
+
+
+class Market(str):
+    """Its text, such as ``COINBASE_BTCUSD_6H``, is its name in paths, files and messages."""
+
+    @classmethod
+    def of(cls, asset: str, tf: str | int | Timeframe) -> Self:
+        """From any spelling that a user may give, such as ``coinbase:BTC/USD`` and ``360``."""
+        return cls(f"{asset_name(asset)}_{Timeframe.parse(tf)}")
+
+    @property
+    def asset(self) -> str:
+        return self.rpartition("_")[0]
+
+    @property
+    def tf(self) -> str:
+        return self.rpartition("_")[2]
+
+    @property
+    def timeframe(self) -> Timeframe:
+        return Timeframe.parse(self.tf)
+
+    @property
+    def synthetic(self) -> bool:
+        return is_synthetic(self.asset)
+
+    @property
+    def label(self) -> str:
+        """How it stands over any figures."""
+        return f"{self.asset} {self.tf}{' (synthetic data)' * self.synthetic}"
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_after_validator_function(cls, core_schema.str_schema())
+
+
+@dataclass(frozen=True)
+class OnMarket:
+    """The base of a result that is about one market."""
+
+    market: Market = field(metadata=shown_as("asset", "tf", "synthetic"))
+
+    @property
+    def asset(self) -> str:
+        return self.market.asset
+
+    @property
+    def tf(self) -> str:
+        return self.market.tf
+
+    @property
+    def synthetic(self) -> bool:
+        return self.market.synthetic
+
+
+def select_markets(
+    markets: Iterable[Market], asset: str | None, tf: str | None, whose: str
+) -> list[Market]:
+    """Those with ``asset`` and ``tf``, where given. If none is left, the error names ``whose``."""
+    markets = list(markets)
+    found = [
+        market
+        for market in markets
+        if (asset is None or market.asset == asset_name(asset))
+        and (tf is None or market.timeframe == Timeframe.parse(tf))
+    ]
+    if not found:
+        wanted = " ".join(part for part in (asset, tf) if part)
+        raise InputError(f"{wanted} is not among {whose}: choose from {', '.join(markets)}.")
+    return found

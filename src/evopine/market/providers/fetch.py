@@ -1,0 +1,205 @@
+"""A fetch: choosing what to download, and storing it."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from evopine import progress
+from evopine.errors import InputError, RefusedError
+from evopine.market.catalog import CATALOG, SeriesDeclaration
+from evopine.market.inventory import Stored
+from evopine.market.market import Market
+from evopine.market.names import name_key, not_stored
+from evopine.market.providers.address import is_switched_off
+from evopine.market.providers.storing import Downloads, Fetched, store_downloads
+from evopine.market.resample import can_resample
+from evopine.market.store import Store
+from evopine.market.timeframe import Timeframe
+from evopine.workspace.layout import Workspace
+
+_LICENCE = (
+    "Coin Metrics' community data is licensed CC BY-NC 4.0: for non-commercial use only. The "
+    "price schema does without it."
+)
+
+
+def fetch_if_missing(
+    workspace: Workspace, market: Market, series: Sequence[SeriesDeclaration]
+) -> Fetched | None:
+    """Fetch a market that is not stored, with a schema's ``series``: all of it, or nothing.
+
+    A model trained while a series' provider is down would have its columns inactive for good.
+    """
+    asset, timeframe = market.asset, market.timeframe
+    if Store(workspace).has_bars(asset, timeframe):
+        return None
+    fetch = Fetch(workspace)
+    if fetch.is_synthetic:
+        return None
+    try:
+        if silence := fetch.downloader.want_market(asset, timeframe):
+            raise silence
+    except (InputError, RefusedError) as error:
+        raise InputError(f"{_not_stored(asset, timeframe, fetch.stored)} {error}") from error
+    fetch.want_series(series)
+    downloads = fetch.downloader.run()
+    if lacking := [one for one in downloads.failures if not fetch.has_series(one.name)]:
+        way_round = (
+            " To train without those series, run `evopine data fetch --assets "
+            f"{asset} --tfs {timeframe}` first, or use --schema price."
+        )
+        raise RefusedError(
+            f"Could not fetch {', '.join(one.name for one in lacking)}. {lacking[0].error} "
+            f"Nothing was stored, and the same command resumes.{way_round * bool(downloads.bars)}"
+        )
+    return fetch.finish(downloads, note_failures=True)
+
+
+def fetch_missing_series(
+    workspace: Workspace, asset: str, series: Sequence[SeriesDeclaration]
+) -> None:
+    """Get those ``series`` that are not stored, for a market that came from an exchange.
+
+    Its tick and lot tell such a market. Whoever only imports files may have no network, and is not
+    kept waiting for one. Failures are noted: the user may have accepted the loss.
+    """
+    stored = Store(workspace).inventory()
+    is_fetched = any(
+        one.asset == asset and one.tick and one.lot and not one.synthetic for one in stored.bars
+    )
+    lacking = [one for one in series if one.provider and not stored.series_named(one.name)]
+    if not is_fetched or all(is_switched_off(str(one.provider)) for one in lacking):
+        return
+    fetch = Fetch(workspace)
+    fetch.want_series(lacking)
+    fetch.finish(fetch.downloader.run(), note_failures=True)
+
+
+def fetch_newer(
+    workspace: Workspace,
+    market: Market,
+    series: Sequence[SeriesDeclaration],
+    *,
+    has_ready_made: bool,
+) -> Fetched:
+    """Bring a model's bars and series up to date, as far as they can be fetched.
+
+    Failures are noted and returned, not raised: whether the data is too old is for its reader to say.
+    """
+    fetch, asset, timeframe = Fetch(workspace), market.asset, market.timeframe
+    if fetch.is_synthetic:
+        return Fetched()
+    held = _stored_timeframes(asset, fetch.stored)
+    finer = [] if timeframe in held else [one for one in held if can_resample(one, timeframe)]
+    for one in finer or [timeframe]:
+        fetch.want_if_fetchable(asset, one, has_ready_made=has_ready_made)
+    fetch.want_series([one for one in series if one.provider])
+    return fetch.finish(fetch.downloader.run(), note_failures=True)
+
+
+class Fetch:
+    """One fetch, from the names to the result."""
+
+    def __init__(self, home: Workspace, since: int | None = None, replace: bool = False) -> None:
+        # Only here, so that work on stored data never pays for importing ccxt and httpx.
+        from evopine.market.providers.downloader import Downloader
+
+        self._store, self._replace = Store(home), replace
+        self._notes: list[str] = []
+        self._wanted: dict[str, SeriesDeclaration] = {}
+        self.stored = self._store.inventory()
+        self.is_synthetic = any(market.synthetic for market in self.stored.bars)
+        self.downloader = Downloader(self.stored, home.downloads, since, recheck=replace)
+
+    def has_series(self, name: str) -> bool:
+        return self.stored.series_named(name) is not None
+
+    def want_if_fetchable(self, asset: str, timeframe: Timeframe, *, has_ready_made: bool) -> None:
+        why = "New bars would lack its ready-made columns: import a newer export."
+        if not has_ready_made:
+            try:
+                self.downloader.want_market(asset, timeframe)
+                return
+            except InputError as error:
+                why = str(error)
+        self._notes.append(f"Skipped {asset}_{timeframe}. {why}")
+
+    def want_series(self, declared: Sequence[SeriesDeclaration]) -> None:
+        for one in declared:
+            if one.provider:
+                self.downloader.want_series(one)
+                self._wanted[one.name] = one
+            elif not self.has_series(one.name):
+                self._notes.append(f"{_no_source(one)} Until then its columns are inactive.")
+
+    def finish(self, downloads: Downloads, *, note_failures: bool = False) -> Fetched:
+        fetched = store_downloads(self._store, downloads, replace=self._replace)
+        self.downloader.discard_pages(fetched.failures)
+        notes = [*fetched.notes, *self._notes]
+        if any(self._wanted[one.name].provider == "coinmetrics" for one in downloads.series):
+            notes.append(_LICENCE)
+        failed = (one.name for one in fetched.failures if one.name in self._wanted)
+        if absent := [name for name in failed if not self.has_series(name)]:
+            notes.append(
+                f"Without {', '.join(absent)}, a model trained now keeps their columns inactive "
+                "for good."
+            )
+        if note_failures:
+            notes += [f"{one.name} was not fetched. {one.error}" for one in fetched.failures]
+        for text in notes:
+            progress.note(text)
+        return dataclasses.replace(fetched, notes=tuple(notes))
+
+
+def want_stored(fetch: Fetch, own: Sequence[SeriesDeclaration]) -> list[SeriesDeclaration]:
+    """Ask for the stored markets, and return the stored series that have a provider."""
+    if not fetch.stored.bars and not fetch.stored.series:
+        raise InputError(
+            "Nothing is stored yet: name a market, as in --assets COINBASE_BTCUSD --tfs 6H."
+        )
+    for market in fetch.stored.bars:
+        timeframe = Timeframe.parse(market.tf)
+        fetch.want_if_fetchable(market.asset, timeframe, has_ready_made=bool(market.ready_made))
+    return [one for one in _known(own).values() if one.provider and fetch.has_series(one.name)]
+
+
+def timeframes_to_update(asset: str, stored: Stored) -> list[Timeframe]:
+    if held := _stored_timeframes(asset, stored):
+        return held
+    raise InputError(f"{asset} is not stored yet: give its timeframes, as in --tfs 6H.")
+
+
+def _stored_timeframes(asset: str, stored: Stored) -> list[Timeframe]:
+    return [Timeframe.parse(market.tf) for market in stored.bars if market.asset == asset]
+
+
+def _known(own: Sequence[SeriesDeclaration]) -> dict[str, SeriesDeclaration]:
+    return {name_key(one.name): one for one in (*CATALOG.values(), *own)}
+
+
+def declaration(name: str, own: Sequence[SeriesDeclaration]) -> SeriesDeclaration:
+    known = _known(own)
+    found = known.get(name_key(name))
+    if found is None:
+        names = ", ".join(one.name for one in known.values() if one.provider)
+        raise InputError(
+            f"There is no known series {name!r}: pass the --schema that declares its provider, or "
+            f"use one of {names}."
+        )
+    if not found.provider:
+        raise InputError(_no_source(found))
+    return found
+
+
+def _no_source(declared: SeriesDeclaration) -> str:
+    chart = f"export a 1D chart of {declared.symbol} from TradingView and " * bool(declared.symbol)
+    return (
+        f"{declared.name} has no free source to fetch from: {chart}run "
+        f"`evopine data import FILE --series {declared.name}`."
+    )
+
+
+def _not_stored(asset: str, timeframe: Timeframe, stored: Stored) -> str:
+    if held := _stored_timeframes(asset, stored):
+        return f"{asset} is stored at {', '.join(map(str, held))}, which cannot make {timeframe}."
+    assets = list(dict.fromkeys(market.asset for market in stored.bars))
+    return f"{not_stored(asset, assets)}."

@@ -1,0 +1,106 @@
+"""Writing a report: its Markdown, HTML and CSV files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from evopine.arrays import one_blas_thread
+from evopine.errors import InputError
+from evopine.market.market import Market
+from evopine.report.csv_files import csv_files
+from evopine.report.document import SIGNATURE
+from evopine.report.findings import Field, Findings, Study
+from evopine.report.markdown import to_markdown
+from evopine.report.page import to_html
+from evopine.report.reproduction import plan_reproduction
+from evopine.results import Result
+from evopine.runs.comparison import Comparison
+from evopine.runs.run import Run
+from evopine.runs.sweeps import swept_models
+from evopine.runs.tag import Tag
+from evopine.validation.evaluation import Evaluation
+from evopine.workspace.atomic import locked, write_text
+from evopine.workspace.layout import Workspace
+
+_MARKDOWN, _HTML = "report.md", "report.html"
+
+
+@dataclass(frozen=True)
+class Report(Result):
+    """The files that were written, and the decisions in them."""
+
+    markdown: Path
+    html: Path
+    csv: tuple[Path, ...]
+    candidates: tuple[Evaluation, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Experiment(Report):
+    """``tags`` has one for each structure, the added controls among them."""
+
+    name: str
+    tags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Demo(Experiment):
+    """Every figure in it is synthetic. ``script`` is the Pine strategy of ``exported``."""
+
+    workspace: Path
+    synthetic: bool
+    signal: float
+    exported: str
+    script: Path
+
+
+def report_folder(workspace: Workspace, out: Path | str | None, default: Path) -> Path:
+    """Where to write. A user's folder is refused if that would overwrite a file of their own."""
+    if out is None:
+        return default
+    folder = Path(out).expanduser()
+    if folder.resolve() != default.resolve():
+        workspace.check_outside(folder)
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file: pass a folder to --out.")
+    for path in (folder / _MARKDOWN, folder / _HTML):
+        if path.exists() and SIGNATURE.encode() not in path.read_bytes():
+            raise InputError(f"{path} is not an evopine report: move it, or choose another --out.")
+    return folder
+
+
+@one_blas_thread()
+def write_findings(
+    workspace: Workspace,
+    comparison: Comparison,
+    baseline: Path | str | None,
+    title: str,
+    folder: Path,
+) -> Report:
+    """Nothing is written until all of it has been rendered."""
+    steps, files = plan_reproduction(
+        workspace, comparison, baseline, folder.resolve() / "reproduce"
+    )
+    fields = tuple(_field(workspace, comparison, market) for market in comparison.compared)
+    findings = Findings(title, fields, comparison.notes, steps)
+    tables = {
+        folder / "csv" / study.tag / name: text
+        for study in findings.studies
+        for name, text in csv_files(study).items()
+    }
+    files |= tables | {folder / _MARKDOWN: to_markdown(findings), folder / _HTML: to_html(findings)}
+    with locked(folder):
+        for path, text in files.items():
+            write_text(path, text)
+    written = (folder / _MARKDOWN, folder / _HTML, tuple(tables))
+    return Report(*written, comparison.candidates, comparison.notes)
+
+
+def _field(workspace: Workspace, comparison: Comparison, market: Market) -> Field:
+    candidates, studies = dict(comparison.compared[market]), []
+    for evaluation in comparison.candidates:
+        if evaluation.market == market:
+            tag = Tag(workspace, evaluation.tag)
+            sweeps = swept_models(tag, market) if Run(tag, market).has_sweep else ()
+            studies.append(Study(evaluation, candidates.pop(tag.name), tuple(sweeps)))
+    return Field(tuple(studies), tuple(candidates.values()))

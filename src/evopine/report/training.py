@@ -1,0 +1,85 @@
+"""What a training made."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from evopine.backtest.metrics import Metrics
+from evopine.market.market import Market, OnMarket
+from evopine.report.tables import Table, in_sample_cells
+from evopine.results import Result, shown_as
+from evopine.runs.run import Run
+from evopine.strategy.caveats import caveats
+from evopine.strategy.model import Model
+
+if TYPE_CHECKING:
+    from evopine.live.promotion import Promotion
+
+
+@dataclass(frozen=True)
+class TrainedModel(OnMarket):
+    """``seed`` is None for an ensemble. ``reused`` means that an earlier run had trained it."""
+
+    market: Market = field(metadata=shown_as("asset", "tf"))
+    path: Path
+    seed: int | None
+    evaluations: int
+    phase2_seconds: float
+    weights_sha256: str
+    reused: bool
+    is_: Metrics
+
+    @classmethod
+    def of(cls, model: Model, path: Path, *, reused: bool) -> Self:
+        searches = [member.phase2 for member in model.members if member.phase2]
+        return cls(
+            path=path,
+            market=model.market,
+            seed=model.seed,
+            evaluations=sum(search.evaluations for search in searches),
+            phase2_seconds=sum(search.seconds for search in searches),
+            weights_sha256=model.weights_sha256,
+            reused=reused,
+            is_=model.in_sample,
+        )
+
+
+@dataclass(frozen=True)
+class Training(Result):
+    """``ensembles`` has, for each market, what the tag would deploy.
+
+    ``promotion`` has the gate's word, if ``promote`` or ``preset`` was asked for.
+    """
+
+    tag: str | None
+    models: tuple[TrainedModel, ...]
+    ensembles: tuple[TrainedModel, ...]
+    notes: tuple[str, ...]
+    promotion: "Promotion | None" = None
+
+    @classmethod
+    def of(cls, runs: Sequence[Run], fresh: Set[Path]) -> Self:
+        """Of one tag's ``runs``, whose ``fresh`` seeds have just been trained."""
+        name, models, ensembles, notes = runs[0].tag.name, [], [], []
+        for run in (Run(each.tag, each.market) for each in runs):
+            seeds, ensemble = run.files.seeds.values(), run.ensemble()
+            models += [TrainedModel.of(run.load(it), it, reused=it not in fresh) for it in seeds]
+            reused = fresh.isdisjoint(seeds)
+            ensembles.append(TrainedModel.of(ensemble, run.files.combined, reused=reused))
+            notes += caveats(name, ensemble)
+        return cls(name, tuple(models), tuple(ensembles), tuple(dict.fromkeys(notes)))
+
+    def table(self) -> Table:
+        """Each model's fit, and the time that it took."""
+        models = [*self.models, *(each for each in self.ensembles if each.seed is None)]
+        rows = tuple(
+            (
+                str(each.path),
+                *in_sample_cells(each.is_),
+                "kept" if each.reused else f"{each.phase2_seconds:.1f} s",
+            )
+            for each in models
+        )
+        header = ("Model", "IS Calmar", "IS P&L", "Max DD", "Trades", "Phase 2")
+        return Table("In-sample (IS) figures describe the fit. They are no forecast.", header, rows)

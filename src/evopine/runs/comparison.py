@@ -1,0 +1,126 @@
+"""Comparing tags: loading them alike, finding their controls, and judging each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from evopine.arrays import one_blas_thread
+from evopine.errors import EvopineError, InputError, RefusedError
+from evopine.market.market import Market
+from evopine.results import BULKY, Result
+from evopine.runs.baseline import Baseline
+from evopine.runs.loading import Loader
+from evopine.runs.run import Run
+from evopine.runs.tag import Tag
+from evopine.runs.trials import trials_on
+from evopine.strategy.recipe import typed
+from evopine.validation.candidate import Candidate, inequality, require_equal
+from evopine.validation.evaluation import Evaluation, evaluate_candidate
+from evopine.validation.levels import Levels
+
+
+@dataclass(frozen=True)
+class Comparison(Result):
+    """One of ``candidates`` for each tag and market.
+
+    ``compared`` has the models and curves of every tag, baseline and control, by market and name.
+    """
+
+    candidates: tuple[Evaluation, ...]
+    levels: Levels
+    notes: tuple[str, ...]
+    compared: Mapping[Market, Mapping[str, Candidate]] = field(
+        metadata=BULKY, repr=False, compare=False
+    )
+
+    def noting(self, *notes: str) -> Self:
+        """With ``notes`` before its own."""
+        return replace(self, notes=(*notes, *self.notes))
+
+
+def shared_markets(tags: Sequence[Tag], wanted: Sequence[str]) -> tuple[list[Market], list[str]]:
+    """The markets to judge on, and a note for each that is left out unasked."""
+    trained_on = [list(tag.manifest().markets) for tag in tags]
+    shared = [market for market in trained_on[0] if all(market in own for own in trained_on)]
+    if not shared:
+        raise RefusedError("These tags share no market: compare tags of one asset and timeframe.")
+    if unknown := [market for market in wanted if market not in shared]:
+        raise InputError(f"These tags share no market {unknown[0]}: use {' or '.join(shared)}.")
+    if wanted:
+        return list(map(Market, wanted)), []
+    left_out = sorted({market for own in trained_on for market in own} - set(shared))
+    return shared, [f"Left out, since not every tag has it: {market}." for market in left_out]
+
+
+@one_blas_thread()
+def compare_tags(
+    tags: Sequence[Tag],
+    baselines: Mapping[Market, Baseline | None],
+    sweep: bool | None,
+    levels: Levels,
+) -> Comparison:
+    """Judge each tag on each market of ``baselines``. Sweeps count if all have one, by default."""
+    loader, evaluations, compared, notes = Loader(tags[0].workspace), [], {}, list[str]()
+    for market, baseline in baselines.items():
+        runs = _swept_alike(
+            [*tags, baseline.tag] if isinstance(baseline, Run) else tags, market, sweep
+        )
+        loaded = compared[market] = {name: _load(loader, run) for name, run in runs.items()}
+        first, *others = loaded.values()
+        for other in others:
+            require_equal(first, other)
+        incumbent = loaded[baseline.tag.name] if isinstance(baseline, Run) else baseline
+        if incumbent:
+            loaded[incumbent.name] = incumbent
+        trials = trials_on(loader.workspace, market)
+        for tag in tags:
+            own = loaded[tag.name]
+            control, unequal = _control(loader, own, runs[tag.name].controls(tags), loaded)
+            beaten = None if incumbent is own else incumbent
+            evaluations.append(evaluate_candidate(own, beaten, control, trials, levels))
+            notes += unequal
+        notes += [note for each in loaded.values() for note in each.caveats()]
+    if changed := levels.model_dump(exclude_defaults=True):
+        told = ", ".join(typed({name: value}) for name, value in changed.items())
+        notes.append(f"These decisions are not at the default levels: {told}.")
+    return Comparison(tuple(evaluations), levels, tuple(dict.fromkeys(notes)), compared)
+
+
+def _swept_alike(tags: Sequence[Tag], market: Market, sweep: bool | None) -> dict[str, Run]:
+    unswept = [tag.name for tag in tags if not Run(tag, market).has_sweep]
+    swept = len(unswept) < len(tags) if sweep is None else sweep
+    if swept and unswept:
+        raise RefusedError(
+            f"Tags must be swept alike or not at all, and {unswept[0]} is not swept on {market}: "
+            f"run `evopine sweep --tag {unswept[0]}`, or pass --no-sweep."
+        )
+    return {tag.name: Run(tag, market, swept) for tag in tags}
+
+
+def _load(loader: Loader, run: Run, *, walked: bool = True) -> Candidate:
+    name, walk = run.tag.name, run.walk() if walked else None
+    if walked and not walk and run.other.walk_path.exists():
+        has, lacks = ("without", "--sweep") if run.swept else ("with", "--no-sweep")
+        raise RefusedError(
+            f"{name} was walked forward {has} sweeps, which is another recipe: run "
+            f"`evopine walkforward --tag {name} {lacks}`."
+        )
+    return Candidate.of(name, run.files.map(run.load).map(loader), walk)
+
+
+def _control(
+    loader: Loader, own: Candidate, controls: Iterable[Run], loaded: dict[str, Candidate]
+) -> tuple[Candidate | None, list[str]]:
+    """The first comparable one of ``controls``, which joins ``loaded``; or why each is not."""
+    unequal = []
+    for run in controls:
+        lead = f"{run.tag.name} cannot be the control of {own.name}"
+        try:
+            control = loaded.get(run.tag.name) or _load(loader, run, walked=bool(own.walk))
+        except EvopineError as error:
+            unequal.append(f"{lead}. {error}")
+            continue
+        if (why := inequality(own, control)) is None:
+            return loaded.setdefault(control.name, control), []
+        unequal.append(f"{lead}: {why}.")
+    return None, unequal

@@ -1,0 +1,60 @@
+"""A workspace's data, as models read it."""
+
+from datetime import datetime
+
+from evopine import progress
+from evopine.features.schema import Schema
+from evopine.market.market import Market
+from evopine.market.providers.fetch import fetch_if_missing, fetch_missing_series
+from evopine.market.store import Store
+from evopine.market.timeframe import to_seconds
+from evopine.strategy.model import Model
+from evopine.strategy.strategy import Strategy, inputs_for
+from evopine.strategy.window import MarketData
+from evopine.workspace.layout import Workspace
+
+
+def load_market(workspace: Workspace, market: Market, schema: Schema) -> MarketData:
+    """A market's bars, with those of the schema's series that are stored."""
+    store = Store(workspace)
+    bars = store.bars(market.asset, market.timeframe)
+    return MarketData(bars, store.series(declared.name for declared in schema.series))
+
+
+def data_to_train_on(
+    workspace: Workspace, market: Market, schema: Schema, *, resumes: bool = False
+) -> MarketData:
+    """The market's data, fetched if need be. A tag that ``resumes`` must find the same series."""
+    # No download has ready-made columns.
+    fetched = not schema.ready_made and fetch_if_missing(workspace, market, schema.series)
+    if not (fetched or resumes):
+        fetch_missing_series(workspace, market.asset, schema.series)
+    data = load_market(workspace, market, schema)
+    if data.bars.ready_made and not schema.ready_made:
+        progress.note(
+            f"{market} has {len(data.bars.ready_made)} ready-made columns that the "
+            f"{schema.name} schema does not use: see `evopine features draft` and --schema."
+        )
+    return data
+
+
+def strategy_as_of(workspace: Workspace, model: Model, moment: datetime) -> Strategy:
+    """A model on the bars that had closed at ``moment``."""
+    data = load_market(workspace, model.market, model.inputs)
+    return Strategy(model, inputs_for(model, data.known_by(to_seconds(moment))))
+
+
+class Loader:
+    """Sets models to work on a workspace's data. Models that were trained alike share features."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._last: Strategy | None = None
+
+    def __call__(self, model: Model) -> Strategy:
+        last = self._last
+        if last and (model.data, model.inputs) == (last.model.data, last.model.inputs):
+            return Strategy(model, last.inputs)
+        data = load_market(self.workspace, model.market, model.inputs)
+        self._last = Strategy(model, inputs_for(model, data))
+        return self._last

@@ -1,0 +1,125 @@
+"""Plans: all that a command will train for one run, checked before anything is written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Self
+
+from evopine.backtest.simulation import Simulation
+from evopine.market.timeframe import iso_date, to_seconds
+from evopine.parallel.jobs import Workers
+from evopine.runs.jobs import TrainingJob, check_jobs, run_training
+from evopine.runs.loading import data_to_train_on, load_market
+from evopine.runs.run import Run
+from evopine.runs.tag import TagConflictError, TagManifest
+from evopine.runs.trials import record_training, record_walk
+from evopine.strategy.ensemble import Ensemble
+from evopine.strategy.strategy import as_recorded
+from evopine.strategy.window import MarketData, TrainingSet, training_set, training_stop
+from evopine.validation.walk_record import WalkRecord
+from evopine.validation.walkforward import DEFAULT_STEP_MONTHS, WalkPlan, plan_walk, stitch
+from evopine.workspace.atomic import locked
+from evopine.workspace.documents import write_document
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """``own`` is the tag's own training. ``walk`` adds the windows of a walk-forward.
+
+    ``manifest`` is what the tag will be bound to, and ``data`` reaches the last stored bar.
+    """
+
+    run: Run
+    manifest: TagManifest
+    data: MarketData
+    own: TrainingSet
+    walk: WalkPlan | None = None
+
+    @classmethod
+    def on_todays_data(cls, run: Run, manifest: TagManifest) -> Self:
+        """As the recipe would train today. Refused if the tag has trained on other data."""
+        tag, recipe, schema = run.tag, manifest.recipe, manifest.inputs
+        data = data_to_train_on(tag.workspace, run.market, schema, resumes=tag.exists)
+        own = training_set(recipe, schema, data, training_stop(recipe, data.bars))
+        bound = tag.merged(manifest.model_copy(update={"markets": {run.market: own.record}}))
+        return cls(run, bound, as_recorded(own.record, data), own)
+
+    @classmethod
+    def as_recorded(cls, run: Run, manifest: TagManifest) -> Self:
+        """As ``manifest`` records the run's training, whatever has been imported since."""
+        record, schema = manifest.markets[run.market], manifest.inputs
+        data = as_recorded(record, load_market(run.tag.workspace, run.market, schema))
+        stop = data.bars.closed_by(to_seconds(record.train_end))
+        own = training_set(manifest.recipe, schema, data, stop)
+        if own.record != record:
+            raise TagConflictError(
+                f"The stored bars or series of {run.market} are no longer those that tag "
+                f"{run.tag.name} was trained on",
+                "train under a new tag",
+            )
+        return cls(run, run.tag.merged(manifest), data, own)
+
+    def walking(self, start: date | None = None, step_months: int | None = None) -> Self:
+        """With a walk-forward. What is left out is as in the run's last one, swept or not."""
+        if last := self.run.walk() or self.run.other.walk():
+            start = start or last.start
+            step_months = last.step_months if step_months is None else step_months
+        step = DEFAULT_STEP_MONTHS if step_months is None else step_months
+        recipe, schema = self.manifest.recipe, self.manifest.inputs
+        return replace(
+            self, walk=plan_walk(recipe, schema, self.data, start=start, step_months=step)
+        )
+
+    def job(self, training: TrainingSet, *folders: str) -> TrainingJob:
+        folder = self.run.folder.joinpath(*folders)
+        return TrainingJob(training, self.manifest.recipe, folder, self.run.swept)
+
+    @property
+    def window_jobs(self) -> list[TrainingJob]:
+        times = self.data.bars.time
+        return [
+            self.job(each, "walkforward", iso_date(times[each.window.stop]))
+            for each in (self.walk.trainings if self.walk else ())
+        ]
+
+
+@dataclass(frozen=True)
+class Executed:
+    """``fresh`` has the files of the seeds that were trained now, and ``walks`` each walk-forward."""
+
+    fresh: set[Path]
+    walks: list[tuple[WalkRecord, Ensemble[Simulation]]]
+
+
+def check_plans(plans: Sequence[Plan]) -> None:
+    """Raise what executing them would raise later."""
+    check_jobs(_jobs(plans))
+
+
+def execute_plans(
+    plans: Sequence[Plan], workers: Workers, extra: Sequence[TrainingJob] = ()
+) -> Executed:
+    """Train what is missing of one tag's ``plans`` and ``extra`` jobs, and count it as trials."""
+    tag = plans[0].run.tag
+    with locked(tag.folder):
+        for plan in plans:
+            tag.bind(plan.manifest)
+        fresh = run_training([*_jobs(plans), *extra], workers, tag.name)
+        for plan in plans:
+            record_training(plan.run)
+        return Executed(fresh, [_stitch(plan, plan.walk) for plan in plans if plan.walk])
+
+
+def _jobs(plans: Sequence[Plan]) -> list[TrainingJob]:
+    return [plan.job(plan.own) for plan in plans] + [job for it in plans for job in it.window_jobs]
+
+
+def _stitch(plan: Plan, windows: WalkPlan) -> tuple[WalkRecord, Ensemble[Simulation]]:
+    models = (job.results.map(job.load) for job in plan.window_jobs)
+    walk = stitch(windows, models, plan.run.ensemble())
+    oos = walk.simulations(plan.data.bars)
+    # The trial goes first: a result must never be seen without being counted.
+    record_walk(plan.run, walk, oos.combined.backtest)
+    write_document(plan.run.walk_path, walk)
+    return walk, oos

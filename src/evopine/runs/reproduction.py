@@ -1,0 +1,43 @@
+"""Training a model file's recipe again, on exactly the data that the file records."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evopine.errors import InputError
+from evopine.parallel.jobs import Workers
+from evopine.results import Result
+from evopine.runs.plan import Plan, check_plans, execute_plans
+from evopine.runs.run import Run
+from evopine.runs.tag import Tag, TagManifest
+from evopine.strategy.model import Model
+
+
+@dataclass(frozen=True)
+class Reproduced(Result):
+    """``path`` is the new model, and ``same_weights`` whether it has those of the given file."""
+
+    tag: str
+    path: Path
+    weights_sha256: str
+    recorded_sha256: str
+    same_weights: bool
+
+
+def reproduce_model(tag: Tag, model: Model, file: Path | str, workers: Workers) -> Reproduced:
+    if model.imported:
+        raise InputError(f"{file} was trained elsewhere, so it has no recipe to follow.")
+    run, markets = Run(tag, model.market), {model.market: model.data}
+    manifest = tag.merged(TagManifest(recipe=model.recipe, inputs=model.inputs, markets=markets))
+    try:
+        plan = Plan.as_recorded(run, manifest)
+    except InputError as error:
+        raise InputError(
+            f"The workspace lacks the bars or series of {run.market} that {file} was trained on, "
+            f"{model.data.span}: import them as they were then."
+        ) from error
+    plans = [replace(plan, own=replace(plan.own, costs=model.costs))]
+    check_plans(plans)
+    execute_plans(plans, workers)
+    path = run.files.combined if model.seed is None else run.files.seeds[model.seed]
+    made, recorded = run.load(path).weights_sha256, model.weights_sha256
+    return Reproduced(tag.name, path, made, recorded, made == recorded)

@@ -1,0 +1,21 @@
+"""The base of all options and stored records."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
+
+from evopine.workspace.migrations import migrate
+
+STORED = "stored"
+"""The validation context of what is read from a stored file, as against what a user gives."""
+
+
+class Frozen(BaseModel):
+    """Immutable, finite and without unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, given: Any, info: ValidationInfo) -> Any:
+        return migrate(cls, given) if info.context == STORED and isinstance(given, dict) else given

@@ -1,0 +1,26 @@
+"""How the files of earlier releases are read. Every stored JSON file passes through here.
+
+Files are never rewritten: a record is brought up to date as it is read.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+ADDED_FIELDS: dict[str, dict[str, Any]] = {}
+"""By class, each field that was added after format version 1, with the value that behaves as the
+releases without it did: ``{"Recipe": {"dropout": 0.0}}``. That value never changes, whatever becomes
+of the field's default.
+"""
+
+
+def earlier_values(kind: type[BaseModel]) -> dict[str, Any]:
+    """What the added fields of ``kind``, its own or inherited, stood at before they existed."""
+    tables = (ADDED_FIELDS.get(base.__name__, {}) for base in reversed(kind.__mro__))
+    return {name: value for table in tables for name, value in table.items()}
+
+
+def migrate(kind: type[BaseModel], stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored record, as today's ``kind`` takes it."""
+    return {**earlier_values(kind), **stored}
