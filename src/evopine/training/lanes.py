@@ -10,7 +10,6 @@ from typing import Any
 
 from llvmlite import binding, ir
 from numba import config, types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 
@@ -154,7 +153,7 @@ def _constant(number: float) -> Any:
 
 def _fused(builder: Any, left: Any, right: Any, total: Any) -> Any:
     kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+    function = builder.module.declare_intrinsic(f"llvm.fmuladd.v{LANES}f32", fnty=kind)
     return builder.call(function, [left, right, total])
 
 
