@@ -6,7 +6,7 @@ import time
 
 
 def divide(by, number, threads, advance):
-    print("noise on stdout")
+    print("noise on stdout", flush=True)
     return number // by, threads, os.getpid()
 
 
@@ -25,6 +25,10 @@ def thread_pools(value, threads, advance):
     from threadpoolctl import threadpool_info
 
     return {polars.thread_pool_size(), *(pool["num_threads"] for pool in threadpool_info())}
+
+
+def writable(arrays, threads, advance):
+    return [array.flags.writeable for array in arrays]
 
 
 def linger(folder, threads, advance):

@@ -1,14 +1,18 @@
 import os
+import signal
+import subprocess
+import threading
 import weakref
 from functools import partial
 
+import numpy as np
 import pytest
 
 from evopine.parallel import jobs
 from evopine.parallel.job import Job, Shared
 from evopine.parallel.jobs import Workers, run_jobs, usable_cores
 from tests.parallel import errands
-from tests.parallel.runs import is_alive, started, until
+from tests.parallel.runs import ROOT, is_alive, started, until
 
 LINGERING = """
 import sys, pathlib, polars
@@ -21,6 +25,18 @@ try:
     run_jobs(jobs, count=5, steps=0, label="", workers=Workers(1, 2))
 except KeyboardInterrupt:
     print("interrupted")
+"""
+UNGUARDED = """
+from functools import partial
+from evopine.parallel.job import Job, Shared
+from evopine.parallel.jobs import Workers, run_jobs
+from tests.parallel.errands import divide
+
+print("started")
+results = []
+keep = lambda result: results.append(result[0]) or ()
+jobs = [Job("", partial(divide, by), Shared(6), 0, keep) for by in (2, 3)]
+print(run_jobs(jobs, count=2, steps=0, label="", workers=Workers(1, 2)), sorted(results))
 """
 
 
@@ -86,7 +102,46 @@ def test_a_job_whose_process_dies_is_tried_once_more_and_takes_no_other_along(tm
     results, failures = run(works, 6, Workers(1, 2))
 
     assert results == {"once": 6, "never": 6}
-    assert failures == ["always (its process died with status -9, perhaps for lack of memory)"]
+    assert failures == ["always (its process died, perhaps for lack of memory)"]
+
+
+def test_a_worker_that_dies_while_idle_loses_no_job():
+    results = []
+
+    def kill_and_follow(result):
+        os.kill(result[2], signal.SIGKILL)
+        until(lambda: not is_alive(result[2]))
+        return [Job("", work, shared, 0, lambda result: results.append(result[0]) or ())] * 4
+
+    work, shared = partial(errands.divide, 2), Shared(6)
+    first = Job("", work, shared, 0, kill_and_follow)
+
+    assert run_jobs([first], count=2, steps=0, label="", workers=Workers(1, 2)) == []
+    assert results == [3] * 4
+
+
+@pytest.mark.parametrize("typed", [False, True], ids=["script", "no file, as in a notebook"])
+def test_an_unguarded_program_runs_once_and_its_output_is_its_own(tmp_path, typed):
+    (script := tmp_path / "script.py").write_text(UNGUARDED)
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(ROOT), os.getenv("PYTHONPATH", "")])}
+    with started("-" if typed else script, stdin=subprocess.PIPE, env=env) as command:
+        out, err = command.communicate(UNGUARDED, timeout=60)
+    assert out == "started\n[] [2, 3]\n"
+    assert err.replace("\n", "") == "noise on stdout" * 2
+
+
+def test_an_array_arrives_as_writable_as_it_was_so_that_no_kernel_is_compiled_again():
+    arrays = [np.zeros(3), np.zeros(3)]
+    arrays[0].flags.writeable = False
+    results, _ = run(dict.fromkeys("ab", errands.writable), arrays, Workers(1, 2))
+    assert results["a"] == [False, True]
+
+
+def test_a_result_that_cannot_be_sent_back_fails_its_job_alone():
+    works = {"lock": lambda *_: threading.Lock(), "other": lambda value, *_: value}
+    results, (failure,) = run(works, 6, Workers(1, 2))
+    assert results == {"other": 6}
+    assert failure.startswith("lock (TypeError: cannot pickle")
 
 
 def test_libraries_in_a_worker_have_one_thread(monkeypatch):
@@ -95,15 +150,15 @@ def test_libraries_in_a_worker_have_one_thread(monkeypatch):
     assert run(works, 6, Workers(2, 2))[0]["pools"] == {1}
 
 
-def test_the_rehearsal_runs_once_and_here_before_any_job(tmp_path):
-    def rehearsal(job):
-        return Job("", partial(errands.note_process, "rehearsal"), job.shared)
+def test_the_warm_up_runs_once_and_here_before_any_job(tmp_path):
+    def warm_up(job):
+        return Job("", partial(errands.note_process, "warm_up"), job.shared)
 
     works = dict.fromkeys("abc", partial(errands.note_process, "job"))
-    run(works, tmp_path / "notes", Workers(1, 2), rehearsal=rehearsal)
+    run(works, tmp_path / "notes", Workers(1, 2), warm_up=warm_up)
 
     first, *others = (tmp_path / "notes").read_text().splitlines()
-    assert first == f"rehearsal {os.getpid()}"
+    assert first == f"warm_up {os.getpid()}"
     assert [line.split()[0] for line in others] == ["job"] * 3
 
 
@@ -124,10 +179,16 @@ def test_of_many_jobs_few_are_in_memory_at_once(processes, most):
     assert max(counts) <= most
 
 
-@pytest.mark.parametrize(("stop", "said"), [(2, "interrupted\n"), (9, "")], ids=["Ctrl-C", "kill"])
-def test_busy_workers_end_with_their_command(tmp_path, stop, said):
+def test_busy_workers_end_quietly_on_ctrl_c(tmp_path):
     with started("-c", LINGERING, tmp_path) as command:
         until(lambda: len(list(tmp_path.iterdir())) == 2)
-        os.killpg(command.pid, stop)
-        assert command.communicate(timeout=60) == (said, "")
-    until(lambda: not any(is_alive(int(path.name)) for path in tmp_path.iterdir()))
+        os.killpg(command.pid, signal.SIGINT)
+        assert command.communicate(timeout=60) == ("interrupted\n", "")
+    assert not any(is_alive(int(path.name)) for path in tmp_path.iterdir())
+
+
+def test_busy_workers_end_when_only_their_command_is_killed(tmp_path):
+    with started("-c", LINGERING, tmp_path) as command:
+        until(lambda: len(list(tmp_path.iterdir())) == 2)
+        command.kill()
+        until(lambda: not any(is_alive(int(path.name)) for path in tmp_path.iterdir()))

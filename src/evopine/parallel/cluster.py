@@ -4,7 +4,6 @@ The scheduler sees only those bytes and functions that need nothing but Python, 
 and a worker can say that it has the wrong one before it unpacks anything.
 """
 
-import hashlib
 import logging
 import pickle
 import re
@@ -16,15 +15,15 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from threadpoolctl import threadpool_limits
 
 from evopine import progress
+from evopine.compiled import sources_digest
 from evopine.errors import EvopineError, InputError
-from evopine.parallel.job import Job, Outcome, Shared, attempt, failed, pack, with_reserve
+from evopine.parallel.job import Job, Outcome, Shared, attempt, failed, with_reserve
 
 CONNECT_SECONDS = 10.0
 _LOOK_EVERY_SECONDS = 1.0
@@ -34,10 +33,7 @@ _ADDRESS = re.compile(r"((tcp|tls|ws|wss)://)?([\w.-]+|\[[0-9A-Fa-f:]+\]):(?P<po
 @cache
 def build() -> str:
     """This evopine's version, and a digest of its sources, since checkouts share a version."""
-    package, digest = Path(__file__).parents[1], hashlib.sha256()
-    for path in sorted(package.rglob("*.py"), key=Path.as_posix):
-        digest.update(path.read_text(encoding="utf-8").encode())
-    return f"evopine {version('evopine')} (build {digest.hexdigest()[:8]})"
+    return f"evopine {version('evopine')} (build {sources_digest()[:8]})"
 
 
 def run_packed(work: bytes, shared: bytes, threads: int) -> bytes:
@@ -45,10 +41,15 @@ def run_packed(work: bytes, shared: bytes, threads: int) -> bytes:
     unpacked = pickle.loads(work), pickle.loads(shared)
     # For good: where jobs share a process, one that ends would otherwise lift the others' limit.
     threadpool_limits(limits=1, user_api="blas")
-    return pack(attempt(*unpacked, threads))
+    return _pack(attempt(*unpacked, threads))
 
 
-def _envoy() -> Callable[..., str | bytes]:
+def _pack(value: object) -> bytes:
+    # Protocol 5 keeps an array writable or not as it was, so no kernel is compiled a second time.
+    return pickle.dumps(value, protocol=5)
+
+
+def _checked_task() -> Callable[..., str | bytes]:
     """A function that runs a job if the worker has the ``wanted`` build, or else says what it has.
 
     It is nested, so that Dask sends its code and not its name.
@@ -82,7 +83,7 @@ class Cluster:
             if theirs.split(".")[:2] != ours.split("."):
                 raise InputError(f"The {name} runs Python {theirs}: start it with Python {ours}.")
         # A worker that is just leaving gives no answer. One that comes later is asked with each job.
-        for name, found in self._client.run(_envoy(), build(), on_error="ignore").items():
+        for name, found in self._client.run(_checked_task(), build(), on_error="ignore").items():
             if found != build():
                 raise _mismatch(f"The worker {name}", found)
 
@@ -135,9 +136,9 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             if shared not in self._sent:
                 # A task, as scattered data would be lost for good with the worker that held it.
-                self._sent[shared] = self._client.submit(bytes, shared.packed, pure=False)
-            order = build(), pack(job.work), self._sent[shared], self._threads
-            return self._client.submit(_envoy(), *order, pure=False, **placing)
+                self._sent[shared] = self._client.submit(bytes, _pack(shared.value), pure=False)
+            order = build(), _pack(job.work), self._sent[shared], self._threads
+            return self._client.submit(_checked_task(), *order, pure=False, **placing)
 
     def _outcome(self, finished: Any) -> Outcome:
         try:

@@ -1,11 +1,8 @@
-"""One job, and how it is packed to travel to another process or machine."""
+"""One job, its outcome, and what runs it in another process or on another machine."""
 
-import pickle
-import uuid
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from evopine.progress import Advance
@@ -16,14 +13,9 @@ Work = Callable[[Any, int, Advance], Any]
 
 @dataclass(frozen=True, eq=False)
 class Shared:
-    """What several jobs read. It is packed once, and freed when the last of them is."""
+    """What several jobs read. It is sent to a cluster once, and freed when the last of them is."""
 
     value: Any
-    key: str = field(default_factory=lambda: uuid.uuid4().hex)
-
-    @cached_property
-    def packed(self) -> bytes:
-        return pack(self.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +61,6 @@ def attempt(work: Work, value: Any, threads: int, advance: Advance = lambda step
 
 def failed(error: BaseException) -> Outcome:
     return Outcome(failure=" ".join(f"{type(error).__name__}: {error}".split()))
-
-
-def pack(value: object) -> bytes:
-    # Protocol 5 keeps an array writable or not as it was, so no kernel is compiled a second time.
-    return pickle.dumps(value, protocol=5)
 
 
 def with_reserve(workers: int) -> int:

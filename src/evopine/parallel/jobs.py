@@ -43,7 +43,7 @@ class Workers:
     def checked(self) -> Self:
         """These workers, once their cluster has answered. Call it before anything is written."""
         if self.scheduler is not None:
-            with self.pool(1, __name__):
+            with self.pool(1):
                 pass
         return self
 
@@ -61,14 +61,14 @@ class Workers:
         spare = 0 if self.es_workers else usable_cores() - processes * least
         return [least + (place < spare) for place in range(processes)]
 
-    def pool(self, jobs: int, module: str) -> AbstractContextManager[Pool]:
+    def pool(self, jobs: int) -> AbstractContextManager[Pool]:
         if self.scheduler is not None:
             from evopine.parallel.cluster import cluster
 
             return cluster(self.scheduler, self.es_workers or 1, self.parallel_jobs)
         from evopine.parallel.processes import processes
 
-        return processes(self.threads(jobs), module)
+        return processes(self.threads(jobs))
 
 
 def usable_cores() -> int:
@@ -89,15 +89,13 @@ def run_jobs(
     steps: int,
     label: str,
     workers: Workers,
-    module: str = __name__,
-    rehearsal: Callable[[Job], Job] | None = None,
+    warm_up: Callable[[Job], Job] | None = None,
 ) -> list[str]:
     """Run ``jobs`` and all that follow from them, and return a line for each that failed.
 
     ``count`` is how many long jobs there are, and ``steps`` the sum of all steps. A job is drawn only
     when a worker is nearly free, and those that follow go first, so few are in memory at once.
-    ``rehearsal`` makes of the first job a short one that compiles the same kernels. New processes
-    import ``module`` meanwhile.
+    ``warm_up`` makes of the first job a short one that compiles the same kernels.
     """
     queue, failures = _Queue(iter(jobs)), []
     with progress.task(label, steps) as advance:
@@ -114,9 +112,9 @@ def run_jobs(
                 settle(job, attempt(job.work, job.shared.value, threads, advance))
                 del job
         else:
-            with workers.pool(count, module) as pool:
-                if rehearsal and (job := queue.take()):
-                    pool.warm_up(rehearsal(job))
+            with workers.pool(count) as pool:
+                if warm_up and (job := queue.take()):
+                    pool.warm_up(warm_up(job))
                     queue.ready.append(job)
                     del job
                 _spread(queue, pool, settle, advance)

@@ -1,156 +1,107 @@
-"""Worker processes on this machine. Run as a module, this is the worker.
+"""Worker processes on this machine, from loky, which does not run the user's script again in them."""
 
-Each has a pair of pipes to itself, unlike those of the usual pools. So one that dies takes no other
-job with it, and all of them end when the command does, even if it is killed.
-"""
-
-import importlib
 import os
-import pickle
-import subprocess
-import sys
+import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
-from threading import Lock, Thread
-from typing import Any
+from threading import Thread
 
-from evopine.parallel.job import Job, Outcome, attempt, pack, with_reserve
+from loky import BrokenProcessPool, ProcessPoolExecutor
 
-_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _THREAD_POOLS} | {
+from evopine.parallel.job import Job, Outcome, attempt, failed, with_reserve
+
+_ENVIRONMENT = {
+    **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")},
     "VECLIB_MAXIMUM_THREADS": "1",
     "POLARS_MAX_THREADS": "1",
+    # loky would take a larger market for a leak, and restart the worker with a warning.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
 }
 # A process may die through no fault of its job, as when another program takes all the memory.
 _TRIES = 2
 
 
 class _Worker:
-    """A process that is started again if it dies."""
+    """One process. It has an executor to itself, since a death fails all of an executor's jobs."""
 
-    _process: subprocess.Popen[bytes]
-    _holds: str
-    """The key of the shared value that the process has."""
+    def __init__(self, threads: int, parent: Connection) -> None:
+        self._threads, self._parent = threads, parent
+        self.executor = self._new_executor()
 
-    def __init__(self, threads: int, module: str) -> None:
-        self._command = [sys.executable, "-P", "-m", __name__, str(threads), module]
-        self._guard, self._stopped = Lock(), False
-        self._launch()
-
-    def run(self, work: bytes, key: str, shared: bytes) -> Outcome:
+    def run(self, job: Job) -> Outcome:
         for _ in range(_TRIES):
-            process = self._process
-            assert process.stdin and process.stdout
             try:
-                pickle.dump((work, None if key == self._holds else shared), process.stdin)
-                process.stdin.flush()
-                self._holds = key
-                outcome: Outcome = pickle.load(process.stdout)
-                return outcome
-            except (OSError, EOFError, pickle.UnpicklingError):
-                self.release()
-            with self._guard:
-                if self._stopped:
-                    break
-                self._launch()
-        status = process.returncode
-        return Outcome(failure=f"its process died with status {status}, perhaps for lack of memory")
+                future: Future[Outcome] = self.executor.submit(
+                    attempt, job.work, job.shared.value, self._threads
+                )
+                return future.result()
+            except BrokenProcessPool:
+                self.executor = self._new_executor()
+            except Exception as error:
+                return failed(error)
+        return Outcome(failure="its process died, perhaps for lack of memory")
 
-    def stop(self) -> None:
-        with self._guard:
-            self._stopped = True
-            self._process.kill()
-
-    def release(self) -> None:
-        # Leaving the block closes the pipes, which fails if the process left something unread.
-        with suppress(OSError), self._process as process:
-            process.kill()
-        self._process.wait()
-
-    def _launch(self) -> None:
-        self._holds = ""
-        self._process = subprocess.Popen(
-            self._command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-            # Out of the terminal's reach: Ctrl-C goes to the command alone, which stops the workers.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    def _new_executor(self) -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(
+            1, initializer=_set_up_worker, initargs=(self._parent,), env=_ENVIRONMENT
         )
 
 
 class Processes:
-    def __init__(self, workers: Sequence[_Worker], couriers: ThreadPoolExecutor) -> None:
-        self._size, self._couriers = len(workers), couriers
+    """Each job waits in a thread for the next idle worker, and then for that worker's answer."""
+
+    def __init__(self, workers: Sequence[_Worker], waiting: ThreadPoolExecutor) -> None:
+        self._workers, self._waiting = workers, waiting
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
         for worker in workers:
             self._idle.put(worker)
 
     def warm_up(self, job: Job) -> None:
-        # Here, where a compilation is announced. The workers are still importing.
+        # Any call on the work makes a worker start and import its modules meanwhile.
+        for worker in self._workers:
+            worker.executor.submit(callable, job.work)
+        # It runs here, where a compilation is announced.
         attempt(job.work, job.shared.value, 1)
 
     def room(self) -> int:
-        return with_reserve(self._size)
+        return with_reserve(len(self._workers))
 
     def start(self, job: Job) -> Future[Outcome]:
-        return self._couriers.submit(self._run, pack(job.work), job.shared.key, job.shared.packed)
+        return self._waiting.submit(self._run, job)
 
-    def _run(self, work: bytes, key: str, shared: bytes) -> Outcome:
+    def _run(self, job: Job) -> Outcome:
         worker = self._idle.get()
         try:
-            return worker.run(work, key, shared)
+            return worker.run(job)
         finally:
             self._idle.put(worker)
 
 
 @contextmanager
-def processes(threads: Sequence[int], module: str) -> Iterator[Processes]:
-    """A process for each count of ``threads``. They import ``module`` as they start."""
-    workers: list[_Worker] = []
-    couriers = ThreadPoolExecutor(len(threads), thread_name_prefix="evopine-courier")
-    try:
-        for count in threads:
-            workers.append(_Worker(count, module))
-        yield Processes(workers, couriers)
-    finally:
-        couriers.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
-            worker.stop()
-        couriers.shutdown()
-        for worker in workers:
-            worker.release()
-
-
-def _serve(threads: int, module: str) -> None:
-    orders: SimpleQueue[tuple[bytes, bytes | None]] = SimpleQueue()
-
-    def listen() -> None:
-        # The pipe closes when the command ends, however it ends, and also in the middle of a job.
+def processes(threads: Sequence[int]) -> Iterator[Processes]:
+    """A process for each count of ``threads``. Leaving the block ends them, even in a job."""
+    parent, held_open = Pipe(duplex=False)
+    workers = [_Worker(count, parent) for count in threads]
+    with parent, ThreadPoolExecutor(len(workers)) as waiting, held_open:
         try:
-            with os.fdopen(os.dup(sys.stdin.fileno()), "rb") as pipe:
-                while True:
-                    orders.put(pickle.load(pipe))
+            yield Processes(workers, waiting)
         finally:
-            os._exit(0)
-
-    Thread(target=listen, daemon=True).start()
-    # Whatever a library prints must not get among the results.
-    results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    importlib.import_module(module)
-    value: Any = None
-    with suppress(BrokenPipeError), results:
-        while True:
-            work, shared = orders.get()
-            if shared is not None:
-                value, shared = pickle.loads(shared), None
-            results.write(pack(attempt(pickle.loads(work), value, threads)))
-            results.flush()
+            for worker in workers:
+                worker.executor.shutdown(kill_workers=True)
 
 
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]), sys.argv[2])
+def _set_up_worker(parent: Connection) -> None:
+    def end_with_parent() -> None:
+        # loky's workers outlive a parent that is killed. Its end of this pipe does not.
+        wait([parent])
+        os._exit(0)
+
+    Thread(target=end_with_parent, daemon=True).start()
+    # Ctrl-C reaches the whole process group, and the parent alone should answer it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Whatever a library prints goes to stderr, and not among the command's results.
+    os.dup2(2, 1)

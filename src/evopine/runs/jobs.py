@@ -107,8 +107,7 @@ def run_training(jobs: Sequence[TrainingJob], workers: Workers, tag: str) -> set
         steps=sum(_steps(job, file) for job, files in pending.items() for file in files),
         label=f"{'Training' if missing else 'Sweeping'} {tag}",
         workers=workers,
-        module=__name__,
-        rehearsal=partial(_warm_up, jobs[0].recipe),
+        warm_up=partial(_warm_up, jobs[0].recipe),
     )
     if failures:
         untrained = sum(not file.exists() for file in fresh)
