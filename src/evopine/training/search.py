@@ -2,10 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
-from typing import Any
 
 import numpy as np
 
@@ -60,24 +56,15 @@ def start_search(recipe: Recipe, start: Floats, seed: int) -> Search:
     return kind(start.copy(), recipe.step_size, recipe.population, random)
 
 
-@cache
-def _separable_cma() -> Any:
-    """``cmaes.SepCMA``, from its own module. The package would load scipy.stats for its other
-    algorithms, which takes half as long as a whole search."""
-    package = find_spec("cmaes")
-    spec = package and PathFinder.find_spec("_sepcma", package.submodule_search_locations)
-    assert spec and spec.loader
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module.SepCMA
-
-
 class _Diagonal(Search):
     def __init__(
         self, start: Floats, step_size: float, population: int, random: np.random.Generator
     ) -> None:
+        # Only here: it loads scipy.stats, which commands that do not train should not wait for.
+        from cmaes import SepCMA
+
         seed = int(random.integers(2**32))
-        self._strategy = _separable_cma()(start, step_size, seed=seed, population_size=population)
+        self._strategy = SepCMA(start, step_size, seed=seed, population_size=population)
 
     @property
     def centre(self) -> Floats:
