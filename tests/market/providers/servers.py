@@ -3,12 +3,16 @@
 import json
 import math
 import threading
+import time as real_time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from inspect import getmodule
+from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import ccxt
 import pytest
 
 from evopine.market.providers import link
@@ -230,6 +234,11 @@ def providers(monkeypatch):
     """All four, at 07:00 UTC on 1 January 2025, when 1,001 bars of 6H have closed."""
     clock = FakeClock(at("2025-01-01T07:00:30"))
     monkeypatch.setattr(link, "clock", clock)
+    # ccxt paces its own requests, by the time module.
+    faked = {"time": clock.now, "sleep": lambda seconds: clock.wait(seconds, None)}
+    monkeypatch.setattr(
+        getmodule(ccxt.Exchange), "time", SimpleNamespace(**vars(real_time) | faked)
+    )
     servers = [kind(clock) for kind in (Coinbase, Binance, Fred, CoinMetrics)]
     for one in servers:
         monkeypatch.setenv(f"EVOPINE_{type(one).__name__.upper()}_URL", one.url)

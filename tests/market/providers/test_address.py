@@ -34,6 +34,23 @@ def test_an_exchange_that_is_switched_off_sends_nothing(providers):
     assert providers.binance.requests == []
 
 
+def test_a_proxy_is_not_used_for_a_mirror_on_this_machine(providers, monkeypatch):
+    monkeypatch.setenv("http_proxy", providers.binance.url)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    assert Exchange(Link("Coinbase", Event())).listing("COINBASE_BTCUSD").symbol == "BTC/USD"
+    assert providers.binance.requests == []
+
+
+def test_a_stopped_download_sends_nothing(providers):
+    stop = Event()
+    exchange = Exchange(Link("Coinbase", stop))
+    stop.set()
+    with pytest.raises(ProviderError, match="was stopped"):
+        exchange.listing("COINBASE_BTCUSD")
+    assert providers.coinbase.requests == []
+
+
 def test_a_mirror_replaces_the_host_and_keeps_the_path(monkeypatch):
     monkeypatch.setenv("EVOPINE_COINMETRICS_URL", "https://mirror.example/cm/")
     moved = "https://mirror.example/cm/v4/x?a=1"

@@ -182,12 +182,13 @@ def test_requests_keep_to_ten_a_second(providers, fetch):
         Reply(ERROR_PAGE, 502),
         Reply(ERROR_PAGE),
         Reply(""),
+        Reply("null"),
         Reply("[[1735689600, 1, 2"),
         Reply(cut=-1),
         Reply([[1, 2, 3, 4, 5, 6]] * 9, cut=20),
         Reply({"message": "Public rate limit exceeded"}, 429),
     ],
-    ids=["502", "html", "nothing", "half", "dropped", "cut", "429"],
+    ids=["502", "html", "nothing", "null", "half", "dropped", "cut", "429"],
 )
 def test_transient_failures_are_retried_with_growing_waits(providers, fetch, stored, reply):
     providers.coinbase.fail(reply, reply, reply, after=2)

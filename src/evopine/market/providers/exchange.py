@@ -2,16 +2,19 @@
 
 import difflib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import ccxt
 import numpy as np
+import requests
 
 from evopine.arrays import Floats
 from evopine.errors import InputError
 from evopine.market.providers.address import is_local, is_offline
 from evopine.market.providers.link import (
+    PACE_MARGIN,
     TIMEOUT_SECONDS,
     Answer,
     Link,
@@ -60,28 +63,41 @@ def exchange_name(asset: str) -> str:
     )
 
 
+class _Session(requests.Session):
+    """ccxt sends every request through its session, so here ``link`` routes and checks them all."""
+
+    def __init__(self, link: Link) -> None:
+        super().__init__()
+        self._link = link
+        self.trust_env = not is_local(link.name)
+        if is_offline():
+            self.max_redirects = 0
+
+    def request(self, method: str, url: Any, *others: Any, **options: Any) -> requests.Response:
+        address = self._link.address(url)
+        self._link.raise_if_stopped()
+        answer = super().request(method, address, *others, **options)
+        # ccxt's errors do not tell a blocked region from an outage, nor carry Retry-After.
+        self._link.check(answer.status_code, answer.headers, "" if answer.ok else answer.text)
+        # ccxt passes on as text what is not a JSON list or object, and could take it for an empty page.
+        with suppress(ValueError):
+            if isinstance(answer.json(), list | dict):
+                return answer
+        raise not_data()
+
+
 class Exchange:
-    """ccxt builds the requests and reads the answers; ``link`` paces, routes and retries them."""
+    """ccxt builds and paces the requests and reads the answers; ``link`` routes and retries them."""
 
     def __init__(self, link: Link) -> None:
         self.link = link
         id_ = _IDS.get(link.name.upper(), link.name.lower())
-        client = getattr(ccxt, id_)({"timeout": TIMEOUT_SECONDS * 1000, **_SETTINGS.get(id_, {})})
+        settings = {"session": _Session(link), "timeout": TIMEOUT_SECONDS * 1000}
+        self._client = client = getattr(ccxt, id_)(settings | _SETTINGS.get(id_, {}))
+        client.rateLimit *= PACE_MARGIN
         wanted = client.options.get("fetchMarkets")
         if isinstance(wanted, dict) and isinstance(wanted.get("types"), list):
             wanted["types"] = ["spot"]
-        self._client, self._send = client, client.fetch
-        client.fetch = self._fetch
-        client.throttle = lambda cost=None: link.pace(client.rateLimit * (cost or 1) / 1000)
-        # ccxt's errors do not tell a blocked region from an outage, nor carry Retry-After.
-        client.session.hooks["response"].append(
-            lambda answer, **_: link.check(
-                answer.status_code, answer.headers, "" if answer.ok else answer.text
-            )
-        )
-        client.session.trust_env = not is_local(link.name)
-        if is_offline():
-            client.session.max_redirects = 0
         stated = ((client.features or {}).get("spot") or {}).get("fetchOHLCV") or {}
         cautious = min(stated.get("limit") or _CAUTIOUS_PAGE_BARS, _CAUTIOUS_PAGE_BARS)
         self._page_bars: int = _PAGE_BARS.get(id_, cautious)
@@ -154,10 +170,3 @@ class Exchange:
                 raise not_data() from error
 
         return self.link.call(attempt)
-
-    def _fetch(self, url: str, *request: Any, **named: Any) -> Any:
-        answer = self._send(self.link.address(url), *request, **named)
-        # ccxt passes on as text what is not JSON, and could then take it for an empty page.
-        if isinstance(answer, str):
-            raise not_data()
-        return answer

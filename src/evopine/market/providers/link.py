@@ -19,7 +19,7 @@ LONGEST_WAIT_SECONDS = 300
 _ANNOUNCED_WAIT_SECONDS = 10
 _LONGEST_SETTLING_SECONDS = 60
 # Requests sent exactly at the limit arrive bunched, and so above it.
-_PACE_MARGIN = 1.2
+PACE_MARGIN = 1.2
 
 
 class ProviderError(RefusedError):
@@ -65,6 +65,9 @@ class Link:
     def wait(self, seconds: float) -> None:
         if seconds > 0:
             clock.wait(seconds, self._stop)
+        self.raise_if_stopped()
+
+    def raise_if_stopped(self) -> None:
         if self._stop.is_set():
             raise ProviderError("The download was stopped: run the command again to resume it.")
 
@@ -76,7 +79,7 @@ class Link:
 
     def pace(self, gap_seconds: float) -> None:
         """Wait until the rate limit, of one request in ``gap_seconds``, allows the next."""
-        gap_seconds *= _PACE_MARGIN
+        gap_seconds *= PACE_MARGIN
         self.wait(min(gap_seconds, self._last_request + gap_seconds - clock.now()))
         self._last_request = clock.now()
 
