@@ -4,7 +4,7 @@ import pytest
 
 from evopine import train
 from evopine.features import schema
-from evopine.runs.tag import Tag
+from evopine.runs.tag import Tag, all_tags
 from evopine.strategy.recipe import PRESETS, Recipe
 from evopine.workspace.layout import Workspace
 from tests.markets import ASSET, QUICK_OPTIONS, TF, TRAIN, refusal
@@ -100,3 +100,18 @@ def test_a_schema_with_another_symbol_is_the_same_schema(cli, tmp_path):
 def test_a_commission_is_the_users_own_only_if_they_gave_it(workspace, given, stated):
     train(ASSET, TF, tag="a", workspace=workspace, **QUICK_OPTIONS, **given)
     assert Tag(Workspace(workspace), "a").manifest().commission_stated is stated
+
+
+def test_a_structure_that_joins_an_experiment_is_trained_like_the_others(cli, workspace, tmp_path):
+    file = tmp_path / "e.toml"
+    text = file.read_text()
+    file.write_text(f"{text}\nl2 = 0.5")
+    assert cli("experiment", file).status == 0
+    file.write_text(f'structures = ["grouped", "dense"]\n{text}')
+    assert "From tag e_dense: --l2 0.5." in cli("experiment", file).err
+    recipes = [tag.manifest().recipe for tag in all_tags(Workspace(workspace))]
+    assert [(each.input_structure, each.l2) for each in recipes] == [
+        ("dense", 0.5),
+        ("grouped", 0.5),
+        ("random_sparse", 0.5),
+    ]

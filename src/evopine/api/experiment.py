@@ -56,7 +56,7 @@ def experiment(
 def run_design(
     space: Workspace, design: Design, workers: Workers, out: Path | str | None = None
 ) -> Experiment:
-    tags, baseline = tuple(design.requests), design.baseline
+    tags, baseline = tuple(design.structures), design.baseline
     folder = report_folder(space, out, space.tag(tags[0]) / "experiment")
     plans = plan_experiment(space, design)
     if baseline not in tags:

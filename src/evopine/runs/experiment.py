@@ -7,27 +7,30 @@ from evopine.runs.experiment_file import Design
 from evopine.runs.plan import Plan, check_plans
 from evopine.runs.run import Run
 from evopine.runs.tag import Tag, TagConflictError
+from evopine.strategy.recipe import Recipe
 from evopine.words import joined
 from evopine.workspace.layout import Workspace
 
 
 def plan_experiment(workspace: Workspace, design: Design) -> dict[str, list[Plan]]:
     """Each tag's plans, checked."""
-    plans = {}
-    for name, request in design.requests.items():
-        tag = Tag(workspace, name)
-        runs = [Run(tag, market, design.sweep) for market in design.markets]
-        try:
-            manifest = request.manifest(tag)
-            own = [Plan.on_todays_data(run, manifest) for run in runs]
-        except TagConflictError as error:
-            raise InputError(f"{error} For an experiment, change its name.") from error
-        request.note_inherited(tag, manifest.recipe)
-        walking = design.walking
-        plans[name] = [
-            it.walking(walking.start, walking.step_months) if walking else it for it in own
-        ]
+    tags, plans = [Tag(workspace, name) for name in design.structures], {}
+    # The tags differ only in their structures, so one that exists supplies the options of all.
+    source = next((tag for tag in tags if tag.exists), tags[0])
+    try:
+        shared = design.request.manifest(source)
+        for tag in tags:
+            recipe = Recipe.of(shared.recipe, input_structure=design.structures[tag.name])
+            manifest = shared.model_copy(update={"recipe": recipe})
+            runs = (Run(tag, market, design.sweep) for market in design.markets)
+            plans[tag.name] = [Plan.on_todays_data(run, manifest) for run in runs]
+    except TagConflictError as error:
+        raise InputError(f"{error} For an experiment, change its name.") from error
+    if walking := design.walking:
+        for own in plans.values():
+            own[:] = (plan.walking(walking.start, walking.step_months) for plan in own)
     check_plans([plan for own in plans.values() for plan in own])
+    design.request.note_inherited(source, Recipe.of(shared.recipe, input_structure="dense"))
     return plans
 
 

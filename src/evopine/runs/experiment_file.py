@@ -62,11 +62,12 @@ class _File(Frozen):
 
 @dataclass(frozen=True)
 class Design:
-    """A valid experiment. ``requests`` is by tag; ``added`` are the controls that it did not list."""
+    """A valid experiment. ``structures`` is by tag; ``added`` are the controls that it did not list."""
 
     name: str
     markets: tuple[Market, ...]
-    requests: Mapping[str, RecipeRequest]
+    request: RecipeRequest
+    structures: Mapping[str, InputStructure]
     added: tuple[InputStructure, ...]
     sweep: bool
     walking: WalkOptions | None
@@ -76,7 +77,8 @@ class Design:
     @property
     def recipes(self) -> dict[str, Recipe]:
         """What each tag would be trained by if it were new."""
-        return {tag: request.recipe() for tag, request in self.requests.items()}
+        recipe = self.request.recipe()
+        return {tag: Recipe.of(recipe, input_structure=it) for tag, it in self.structures.items()}
 
 
 def read_design(path: Path) -> Design:
@@ -104,7 +106,6 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
     tags: dict[str, str] = {
         each: checked_name(f"{name}_{each}", "tag") for each in (*file.structures, *added)
     }
-    preset, options = _recipe(file, folder)
     baseline: str | Path | None = tags.get("dense") if len(tags) > 1 else None
     if file.baseline is not None:
         beside = folder / Path(file.baseline).expanduser()
@@ -112,10 +113,8 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
     return Design(
         name=name,
         markets=tuple(dict.fromkeys(map(_market, file.markets))),
-        requests={
-            tag: RecipeRequest(preset, options | {"input_structure": each})
-            for each, tag in tags.items()
-        },
+        request=_request(file, folder),
+        structures={tags[each]: each for each in (*file.structures, *added)},
         added=added,
         sweep=file.sweep,
         walking=file.walkforward,
@@ -124,7 +123,7 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
     )
 
 
-def _recipe(file: _File, folder: Path) -> tuple[str, dict[str, Any]]:
+def _request(file: _File, folder: Path) -> RecipeRequest:
     options = with_nones(file.recipe)
     preset = str(options.pop("preset", "default"))
     if "input_structure" in options:
@@ -139,7 +138,7 @@ def _recipe(file: _File, folder: Path) -> tuple[str, dict[str, Any]]:
     if isinstance(schema := options.get("schema"), str) and schema not in BUILT_IN:
         options["schema"] = folder / Path(schema).expanduser()
     Recipe.of(preset, **options | seeds)
-    return preset, options | seeds
+    return RecipeRequest(preset, options | seeds)
 
 
 def _market(text: str) -> Market:
