@@ -84,48 +84,48 @@ def rule_scores(bars: Bars, seed: int) -> dict[str, Floats]:
     }
 
 
-def track_of(bars: Bars, tape: BrokerInputs, scores: Floats) -> Simulation:
+def simulation_of(bars: Bars, inputs: BrokerInputs, scores: Floats) -> Simulation:
     window = range(bars.index_at(to_seconds(START)), len(bars))
     signals = score_signals(scores, THRESHOLDS, shorts=False)
-    return Simulation(bars, tape, signals, window, with_steps(Costs(), bars), min_trades=10)
+    return Simulation(bars, inputs, signals, window, with_steps(Costs(), bars), min_trades=10)
 
 
-def gate_checks(track: Simulation, rivals: Sequence[Trial] = ()) -> list[Check]:
-    return first_promotion(gather_evidence(track, rivals, LEVELS), LEVELS)
+def gate_checks(oos: Simulation, others: Sequence[Trial] = ()) -> list[Check]:
+    return first_promotion(gather_evidence(oos, others, LEVELS), LEVELS)
 
 
-def passes(track: Simulation, rivals: Sequence[Trial] = ()) -> bool:
+def passes(oos: Simulation, others: Sequence[Trial] = ()) -> bool:
     """The gate's answer. Its bootstraps are slow, and are spared where timing alone fails."""
-    if timing_test(track.backtest).p > LEVELS.timing_p:
+    if timing_test(oos.backtest).p > LEVELS.timing_p:
         return False
-    return decide(gate_checks(track, rivals))[0] == "promote"
+    return decide(gate_checks(oos, others))[0] == "promote"
 
 
 def null_path(seed: int) -> NullPath:
     bars = synthetic_market(seed, years=RULE_YEARS, signal=0).bars
     scores = rule_scores(bars, seed)
     plain, scaled = (
-        {name: track_of(bars, tape, score) for name, score in scores.items()}
-        for tape in (sized_inputs(bars, TradeOptions()), sized_inputs(bars, SCALED))
+        {name: simulation_of(bars, inputs, score) for name, score in scores.items()}
+        for inputs in (sized_inputs(bars, TradeOptions()), sized_inputs(bars, SCALED))
     )
-    passed = tuple(name for name, track in plain.items() if passes(track))
+    passed = tuple(name for name, oos in plain.items() if passes(oos))
 
     def others(own: str) -> list[Trial]:
         return [
-            Trial(key=name, kind="walked", tag=name, count=1, steps=steps_of(track.backtest))
-            for name, track in plain.items()
+            Trial(key=name, kind="walked", tag=name, count=1, steps=steps_of(oos.backtest))
+            for name, oos in plain.items()
             if name != own
         ]
 
     return NullPath(
         plain=passed,
-        scaled=tuple(name for name, track in scaled.items() if passes(track)),
+        scaled=tuple(name for name, oos in scaled.items() if passes(oos)),
         # Rivals can only raise a p-value, so a rule that fails alone fails among them.
         among_ten=tuple(name for name in passed if passes(plain[name], others(name))),
     )
 
 
-def informed_track(seed: int, signal: float) -> Simulation:
+def informed_simulation(seed: int, signal: float) -> Simulation:
     """Long while a series that shows the planted signal, as published, is above its usual level."""
     market = synthetic_market(seed, years=RULE_YEARS, signal=signal)
     bars = market.bars
@@ -133,18 +133,18 @@ def informed_track(seed: int, signal: float) -> Simulation:
     published = np.searchsorted(series.date, bars.close_time - 2 * DAY_SECONDS, side="right") - 1
     before = np.log(series.value[series.date < to_seconds(START)])
     scores = (np.log(series.value[published]) - before.mean()) / before.std()
-    return track_of(bars, sized_inputs(bars, TradeOptions()), scores)
+    return simulation_of(bars, sized_inputs(bars, TradeOptions()), scores)
 
 
-def sharpe_gain(track: Simulation) -> float:
-    return track.backtest.metrics.sharpe - track.benchmarks.buy_and_hold.metrics.sharpe
+def sharpe_gain(oos: Simulation) -> float:
+    return oos.backtest.metrics.sharpe - oos.benchmarks.buy_and_hold.metrics.sharpe
 
 
 def signal_for_gain(paths: int, cores: int) -> float:
     """The strength at which the informed rule gains ``SHARPE_GAIN`` on average on these markets."""
 
     def gain(path: int, signal: float) -> float:
-        return sharpe_gain(informed_track(POWER_SEEDS + path, signal))
+        return sharpe_gain(informed_simulation(POWER_SEEDS + path, signal))
 
     # The gain is close to linear in the strength.
     low, high = (
@@ -156,8 +156,8 @@ def signal_for_gain(paths: int, cores: int) -> float:
 
 def power_path(path: int, signal: float) -> tuple[float, list[str]]:
     """The informed rule's gain in Sharpe, and the checks that it failed."""
-    track = informed_track(POWER_SEEDS + path, signal)
-    return sharpe_gain(track), _failed(gate_checks(track))
+    oos = informed_simulation(POWER_SEEDS + path, signal)
+    return sharpe_gain(oos), _failed(gate_checks(oos))
 
 
 def trained_market(place: int, signal: float, options: Mapping[str, object]) -> Evaluation:

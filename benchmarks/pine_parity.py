@@ -58,9 +58,9 @@ def parity(space: Workspace, tag: str, bars: int | None = None) -> None:
 def wrong_feeds(space: Workspace) -> None:
     """The mean difference on the reference bars that each change of feed makes."""
     model = Run(Tag(space, "ensemble"), Market("_".join(BTC))).ensemble()
-    scored = Loader(space)(model)
-    bars, series = scored.inputs.bars, scored.inputs.data.series
-    reference = reference_scores(scored)
+    strategy = Loader(space)(model)
+    bars, series = strategy.inputs.bars, strategy.inputs.data.series
+    reference = reference_scores(strategy)
 
     def late(days: int) -> dict:
         return {name: replace(it, date=it.date + days * 86_400) for name, it in series.items()}

@@ -29,8 +29,13 @@ from evopine.report.research_tables import interval_text
 from evopine.runs.loading import load_market
 from evopine.strategy.recipe import Recipe
 from evopine.training.targets import bar_volatility, trend
-from evopine.validation.bootstrap import draw_blocks, mean_interval, percentile_interval, resampled
-from evopine.validation.walk_record import taking_over
+from evopine.validation.bootstrap import (
+    draw_blocks,
+    mean_interval,
+    percentile_interval,
+    resample_metrics,
+)
+from evopine.validation.walk_record import take_over
 from evopine.validation.walk_result import WalkResult
 from evopine.workspace.layout import Workspace
 
@@ -54,8 +59,8 @@ class Market:
 
 def prior_alone(walk: WalkResult, workspace: Workspace) -> Backtest:
     """The prior as the score, with the default recipe's thresholds and sizing."""
-    track, recipe = walk.simulation, RECIPES["default"]
-    bars, schema = track.bars, load_schema(recipe.schema_name)
+    oos, recipe = walk.simulation, RECIPES["default"]
+    bars, schema = oos.bars, load_schema(recipe.schema_name)
     features = build_features(
         schema, bars, load_market(workspace, Market.of(bars.asset, "6H"), schema).series
     )
@@ -65,9 +70,9 @@ def prior_alone(walk: WalkResult, workspace: Workspace) -> Backtest:
         moments = (window.trained.start, window.tested.start, window.tested.end)
         first, cut, stop = (bars.index_at(to_seconds(moment)) for moment in moments)
         thresholds = recipe.thresholds(float(prior[first:cut].std()))
-        signals[cut:stop] = taking_over(score_signals(prior[cut:stop], thresholds, shorts=False))
+        signals[cut:stop] = take_over(score_signals(prior[cut:stop], thresholds, shorts=False))
     return Simulation(
-        bars, sized_inputs(bars, recipe.trading), signals, track.window, track.costs, 0
+        bars, sized_inputs(bars, recipe.trading), signals, oos.window, oos.costs, 0
     ).backtest
 
 
@@ -80,15 +85,15 @@ def run_market(asset: str, workspace: Workspace) -> Market:
         ).results[0]
         for name, recipe in RECIPES.items()
     }
-    track = walks["default"].simulation
-    dearer = track.at_costs(scaled_costs(track.costs, 2))
+    oos = walks["default"].simulation
+    dearer = oos.at_costs(scaled_costs(oos.costs, 2))
     curves = {
-        "Default": track.backtest,
+        "Default": oos.backtest,
         "Phase 1 alone": walks["phase1"].simulation.backtest,
         "The prior alone": prior_alone(walks["default"], workspace),
         "Classic": walks["classic"].simulation.backtest,
-        "Trend rule": track.benchmarks.trend,
-        "Buy and hold": track.benchmarks.buy_and_hold,
+        "Trend rule": oos.benchmarks.trend,
+        "Buy and hold": oos.benchmarks.buy_and_hold,
         "Default, twice the costs": dearer.backtest,
         "Buy and hold, twice the costs": dearer.benchmarks.buy_and_hold,
     }
@@ -110,7 +115,7 @@ def calmar_interval(backtest: Backtest) -> str:
 
 def sharpe_gain(market: Market, other: str) -> str:
     ours, theirs = market.curves["Default"], market.curves[other]
-    (our_samples, _), (their_samples, _) = resampled([ours, theirs], BLOCK_DAYS)
+    (our_samples, _), (their_samples, _) = resample_metrics([ours, theirs], BLOCK_DAYS)
     gain = ours.metrics.sharpe - theirs.metrics.sharpe
     return interval_text(percentile_interval(gain, our_samples - their_samples))
 

@@ -8,7 +8,7 @@ import pytest
 
 from evopine.errors import InputError
 from evopine.strategy.imported import saved as saved_module
-from evopine.strategy.imported.network import foreign_network
+from evopine.strategy.imported.network import read_network
 from evopine.strategy.imported.saved import read_saved
 from evopine.strategy.network import forward
 
@@ -91,7 +91,7 @@ NESTED = {
     + [(layout, "n.json") for layout in NESTED],
 )
 def test_every_layout_gives_the_same_scores(save, layout, name):
-    network = foreign_network(save((FLAT | NESTED)[layout], name), **TANH)
+    network = read_network(save((FLAT | NESTED)[layout], name), **TANH)
     assert network.sizes == (5, 4, 4, 1)
     np.testing.assert_allclose(scores(network), expected(), rtol=1e-12)
 
@@ -99,14 +99,14 @@ def test_every_layout_gives_the_same_scores(save, layout, name):
 def test_sorted_keys_and_a_layer_without_a_bias(save):
     state = torch("0", "2", "10")
     del state["2.bias"]
-    network = foreign_network(save(state, sort_keys=True), **TANH)
+    network = read_network(save(state, sort_keys=True), **TANH)
     np.testing.assert_allclose(scores(network), expected(b2=np.zeros(4)), rtol=1e-12)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_json_as_windows_saves_it(save, encoding):
     text = json.dumps(NUMBERED, default=np.ndarray.tolist, indent=2).replace("\n", "\r\n")
-    network = foreign_network(save(text.encode(encoding)), **TANH)
+    network = read_network(save(text.encode(encoding)), **TANH)
     np.testing.assert_allclose(scores(network), expected(), rtol=1e-12)
 
 
@@ -117,28 +117,28 @@ def test_activations_and_names_come_from_the_file_and_a_flag_wins(save):
         "feature_names_in_": list("abcde"),
     }
     saved = save(NESTED["sklearn"] | {"feature_families": list("xxxyy")} | stated)
-    network = foreign_network(saved)
+    network = read_network(saved)
     sums = expected(hidden=lambda z: np.maximum(z, 0))
     np.testing.assert_allclose(scores(network), 1 / (1 + np.exp(-sums)), atol=1e-12)
     assert network.input_names == tuple("abcde")
-    np.testing.assert_allclose(scores(foreign_network(saved, **TANH)), expected(), rtol=1e-12)
-    each = foreign_network(save(NUMBERED | {"activations": ["ReLU", "relu", "tanh"]}))
+    np.testing.assert_allclose(scores(read_network(saved, **TANH)), expected(), rtol=1e-12)
+    each = read_network(save(NUMBERED | {"activations": ["ReLU", "relu", "tanh"]}))
     np.testing.assert_allclose(scores(each), np.tanh(sums), rtol=1e-12)
 
 
 def test_two_classes_give_the_probability_of_the_second(save):
     weights, bias = W1[:2], B1[:2]
     odds = np.exp(X @ weights.T + bias)
-    network = foreign_network(save({"W": weights, "b": bias}), output_activation="softmax")
+    network = read_network(save({"W": weights, "b": bias}), output_activation="softmax")
     np.testing.assert_allclose(scores(network), odds[:, 1] / odds.sum(axis=1), atol=1e-12)
 
 
 def test_square_matrices_need_the_flag(save):
     saved, x = save({"W1": W2, "b1": B2, "W2": W3[0], "b2": B3}), X[:, :4]
     with pytest.raises(InputError, match="either way round: pass --rows units"):
-        foreign_network(saved, **TANH)
+        read_network(saved, **TANH)
     for rows, sums in {"units": x @ W2.T, "inputs": x @ W2}.items():
-        network = foreign_network(saved, rows=rows, **TANH)
+        network = read_network(saved, rows=rows, **TANH)
         np.testing.assert_allclose(scores(network, x), np.tanh(sums + B2) @ W3[0] + B3, rtol=1e-12)
 
 
@@ -156,9 +156,9 @@ def test_square_matrices_need_the_flag(save):
 )
 def test_a_scaler_is_folded_into_the_first_layer(save, scaler, fed, apart):
     if apart:
-        network = foreign_network(save(NUMBERED), scaler=save(scaler, "scaler.json"), **TANH)
+        network = read_network(save(NUMBERED), scaler=save(scaler, "scaler.json"), **TANH)
     else:
-        network = foreign_network(save(NUMBERED | scaler), **TANH)
+        network = read_network(save(NUMBERED | scaler), **TANH)
     np.testing.assert_allclose(scores(network), expected(fed), rtol=1e-9)
 
 
@@ -196,7 +196,7 @@ def test_a_scaler_is_folded_into_the_first_layer(save, scaler, fed, apart):
 )
 def test_what_cannot_be_read_faithfully_is_refused(save, content, cause):
     with pytest.raises(InputError, match=cause):
-        foreign_network(save(content), **TANH)
+        read_network(save(content), **TANH)
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def test_what_cannot_be_read_faithfully_is_refused(save, content, cause):
 )
 def test_no_activation_is_guessed(save, stated, cause):
     with pytest.raises(InputError, match=cause):
-        foreign_network(save(NUMBERED | stated))
+        read_network(save(NUMBERED | stated))
 
 
 def test_archives_of_objects_are_not_unpickled(save):
@@ -230,7 +230,7 @@ def test_a_damaged_archive_is_refused_or_reads_the_same(save):
     for at in range(0, len(whole), 7):
         for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x5A]) + whole[at + 1 :]):
             try:
-                network = foreign_network(save(damaged), **TANH)
+                network = read_network(save(damaged), **TANH)
             except InputError:
                 refused += 1
             else:
@@ -251,20 +251,20 @@ def test_an_activation_that_is_stated_twice_is_not_taken_for_the_outputs(save):
     two_layers = {"W1": W1, "b1": B1, "W2": W3, "b2": B3}
     repeated = save(two_layers | {"activation": "relu", "config": {"activation": "relu"}})
     with pytest.raises(InputError, match="does not name the activation of its output"):
-        foreign_network(repeated)
+        read_network(repeated)
     for each_layer in (
         {"activations": ["tanh", "tanh"]},
         {"activation1": "tanh", "activation2": "tanh"},
     ):
-        assert foreign_network(save(two_layers | each_layer)).output_activation == "tanh"
+        assert read_network(save(two_layers | each_layer)).output_activation == "tanh"
 
 
 def test_the_order_of_keys_does_not_decide_the_outputs_activation(save):
     two_layers = {"W1": W1, "b1": B1, "W2": W3, "b2": B3}
-    named = foreign_network(save(two_layers | {"last_activation": "sigmoid", "activation": "relu"}))
+    named = read_network(save(two_layers | {"last_activation": "sigmoid", "activation": "relu"}))
     assert (named.activation, named.output_activation) == ("relu", "sigmoid")
     with pytest.raises(InputError, match="activation"):
-        foreign_network(save(two_layers | {"head_activation": "sigmoid", "activation": "relu"}))
+        read_network(save(two_layers | {"head_activation": "sigmoid", "activation": "relu"}))
 
 
 def test_byte_strings_in_an_npz_are_read_as_utf8(save):

@@ -19,7 +19,7 @@ from evopine.strategy.window import MarketData, training_set, training_stop
 from evopine.training.fit import fit_seed
 from evopine.training.objective import Objective, combine_folds
 from evopine.training.phase1 import fit_by_gradient
-from evopine.training.search import Search, mirrored, start_search
+from evopine.training.search import Search, mirror_pairs, start_search
 from evopine.training.targets import targets
 from evopine.workspace.layout import Workspace
 from tests.markets import small_market
@@ -61,7 +61,7 @@ def search_for(covariance, seed=0):
 def centre_after(covariance, fitness):
     search = search_for(covariance)
     moved = search.tell(
-        mirrored(search.centre, search.draw_steps()), np.array(fitness, dtype=float)
+        mirror_pairs(search.centre, search.draw_steps()), np.array(fitness, dtype=float)
     )
     return moved, search.centre.tolist()
 
@@ -83,7 +83,7 @@ def test_a_flat_generation_moves_nothing(covariance, value):
 def test_the_search_finds_a_peak_far_beyond_its_first_step(covariance):
     search, peak = search_for(covariance), np.array([1, -2, 0.5, 0, 3])
     for _ in range(150):
-        candidates = mirrored(search.centre, search.draw_steps())
+        candidates = mirror_pairs(search.centre, search.draw_steps())
         search.tell(candidates, -((candidates - peak) ** 2).sum(axis=1))
     assert search.centre == approx(peak, abs=0.01)
 

@@ -1,4 +1,4 @@
-"""Made-up markets and tracks for the research tests."""
+"""Made-up markets and simulations for the research tests."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -35,7 +35,7 @@ def daily_bars(returns):
 
 
 def holding(bars, held, first=0):
-    """A track without costs that is long on the bars where ``held`` is true, from ``first`` on."""
+    """A simulation without costs that is long on the bars where ``held`` is true, from ``first`` on."""
     wanted = np.append(held[1:], False)
     signals, window = plain_signals(wanted, ~wanted), range(first, len(bars))
     return Simulation(

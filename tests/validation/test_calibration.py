@@ -31,10 +31,12 @@ def test_the_gate_mostly_passes_a_rule_that_gains_enough_sharpe():
 
 def test_the_shortcut_gives_the_gates_answer():
     bars = synthetic_market(5, years=calibration.RULE_YEARS, signal=3).bars
-    tape, scores = sized_inputs(bars, TradeOptions()), calibration.rule_scores(bars, 5)
-    tracks = [calibration.track_of(bars, tape, each) for each in scores.values()]
-    answers = [decide(calibration.gate_checks(track))[0] == "promote" for track in tracks]
-    assert [calibration.passes(track) for track in tracks] == answers
+    inputs, scores = sized_inputs(bars, TradeOptions()), calibration.rule_scores(bars, 5)
+    simulations = [calibration.simulation_of(bars, inputs, each) for each in scores.values()]
+    answers = [
+        decide(calibration.gate_checks(simulation))[0] == "promote" for simulation in simulations
+    ]
+    assert [calibration.passes(simulation) for simulation in simulations] == answers
     assert set(answers) == {True, False}
 
 

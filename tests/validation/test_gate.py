@@ -36,7 +36,7 @@ def evidence(span=None, p=0.05, trend_wins=0.79, held=HELD, **own):
     return Evidence(span or since(2021), *figures, *tests)
 
 
-def duel(span=None, higher=0.8, rival=RIVAL, **own):
+def comparison(span=None, higher=0.8, rival=RIVAL, **own):
     return PairedComparison(
         span or since(2023), replace(OWN, **own), HELD, HELD, rival, paired(higher), None
     )
@@ -76,16 +76,26 @@ def test_first_promotion(shown, decision, failed, looser):
 @pytest.mark.parametrize(
     ("shown", "decision", "failed", "looser"),
     [
-        (duel(max_dd_pct=30.7), "promote", [], {}),
+        (comparison(max_dd_pct=30.7), "promote", [], {}),
         (None, "inconclusive", ["shared_years"], {}),
-        (duel(since(2023, 2)), "inconclusive", ["shared_years"], {"shared_years": 0.9}),
-        (duel(calmar=1.0), "reject", ["calmar_over_incumbent"], {}),
-        (duel(rival=replace(RIVAL, calmar=None)), "inconclusive", ["calmar_over_incumbent"], {}),
-        (duel(max_dd_pct=30.9), "reject", ["drawdown_near_incumbent"], {"drawdown_slack": 0.11}),
-        (duel(higher=0.79), "inconclusive", ["better_than_incumbent"], {"probably": 0.79}),
-        (duel(higher=0.4, sharpe=0.9), "reject", ["better_than_incumbent"], {}),
+        (comparison(since(2023, 2)), "inconclusive", ["shared_years"], {"shared_years": 0.9}),
+        (comparison(calmar=1.0), "reject", ["calmar_over_incumbent"], {}),
         (
-            duel(since(2023, 7), calmar=0.1),
+            comparison(rival=replace(RIVAL, calmar=None)),
+            "inconclusive",
+            ["calmar_over_incumbent"],
+            {},
+        ),
+        (
+            comparison(max_dd_pct=30.9),
+            "reject",
+            ["drawdown_near_incumbent"],
+            {"drawdown_slack": 0.11},
+        ),
+        (comparison(higher=0.79), "inconclusive", ["better_than_incumbent"], {"probably": 0.79}),
+        (comparison(higher=0.4, sharpe=0.9), "reject", ["better_than_incumbent"], {}),
+        (
+            comparison(since(2023, 7), calmar=0.1),
             "inconclusive",
             ["shared_years", "calmar_over_incumbent"],
             {},
@@ -101,10 +111,10 @@ def test_replacing(shown, decision, failed, looser):
 @pytest.mark.parametrize(
     ("shown", "decision"),
     [
-        (duel(since(2021)), "promote"),
-        (duel(since(2021), higher=0.79), "inconclusive"),
-        (duel(since(2021), higher=0.3, sharpe=0.9), "reject"),
-        (duel(since(2023), higher=0.3, sharpe=0.9), "inconclusive"),
+        (comparison(since(2021)), "promote"),
+        (comparison(since(2021), higher=0.79), "inconclusive"),
+        (comparison(since(2021), higher=0.3, sharpe=0.9), "reject"),
+        (comparison(since(2023), higher=0.3, sharpe=0.9), "inconclusive"),
     ],
 )
 def test_against_the_control(shown, decision):

@@ -14,7 +14,7 @@ from evopine.market.timeframe import to_seconds
 from evopine.runs.files import load_model
 from evopine.runs.loading import Loader
 from evopine.runs.trials import trials_on
-from evopine.validation.walk_record import taking_over
+from evopine.validation.walk_record import take_over
 from evopine.workspace.layout import Workspace
 from tests.markets import ASSET, MARKET, NEW_YEAR_2024, TF, nudged_bars, small_market, stored
 from tests.validation.made import CLASSIC
@@ -121,7 +121,7 @@ def test_the_stitched_curve_equals_one_rebuilt_by_hand(synthetic_workspace):
     ],
 )
 def test_a_new_model_keeps_only_a_position_that_it_would_open(first, taken):
-    assert taking_over(np.array([first, 0], dtype=np.uint8)).tolist() == [taken, 0]
+    assert take_over(np.array([first, 0], dtype=np.uint8)).tolist() == [taken, 0]
 
 
 def test_windows_expand_and_tile_the_unseen_bars(walked):

@@ -10,7 +10,7 @@ from evopine.live.commission import commission_to_check, require_commission
 from evopine.live.drift import Sync, check_sync
 from evopine.live.handover import LiveChange, describe_change
 from evopine.live.live_set import changing, read_live
-from evopine.live.promotion import LONGEST_OVERRIDE, Promotion, promote_runs, required_walk
+from evopine.live.promotion import LONGEST_OVERRIDE, Promotion, promote_runs, require_walk
 from evopine.live.refit import extend_walk
 from evopine.live.refresh import Refresh, refresh_markets
 from evopine.market.market import select_markets
@@ -66,7 +66,7 @@ def promote(
     manifest = target.manifest()
     markets = select_markets(manifest.markets, asset, tf, f"the markets of {tag}")
     runs = [Run.of(target, market, sweep) for market in markets]
-    walks = {run: required_walk(run) for run in runs}
+    walks = {run: require_walk(run) for run in runs}
     fee_pct = commission_to_check(target, manifest, commission_pct, usual_commission_pct())
     for run, walk in walks.items():
         require_commission(run, manifest.recipe, walk, fee_pct)

@@ -20,7 +20,7 @@ from evopine.strategy.imported.adopt import (
 )
 from evopine.strategy.imported.columns import input_schema, score_schema
 from evopine.strategy.imported.layouts import Rows
-from evopine.strategy.imported.network import PASS_THROUGH, foreign_network
+from evopine.strategy.imported.network import PASS_THROUGH, read_network
 from evopine.strategy.imported.saved import read_saved
 from evopine.strategy.recipe import flag
 from evopine.validation.imported import ImportedModel, doubts
@@ -102,7 +102,7 @@ def import_model(
     if file is not None:
         saved = read_saved(Path(file).expanduser())
         scaling = None if scaler is None else read_saved(Path(scaler).expanduser())
-        network = foreign_network(saved, scaler=scaling, **reading)
+        network = read_network(saved, scaler=scaling, **reading)
         given = None if schema is None else load_schema(schema)
         names = columns or network.input_names
         inputs = input_schema(bars, given, names, score_column=score_column, scaled=scaled)

@@ -62,7 +62,7 @@ class Thresholds(Frozen):
     exit: float
 
     @model_validator(mode="after")
-    def _ordered(self) -> Self:
+    def _check_order(self) -> Self:
         if self.exit > self.entry:
             raise ValueError("the exit threshold must not be above the entry threshold")
         return self

@@ -30,7 +30,7 @@ def without_seeds(walk: WalkRecord) -> WalkRecord:
     return walk.model_copy(update={"windows": windows})
 
 
-def carried_on(walk: WalkRecord, live: Strategy) -> WalkRecord | None:
+def extend_with_live(walk: WalkRecord, live: Strategy) -> WalkRecord | None:
     """``walk`` with one more window, in which the live model trades the bars after its training.
 
     The signals stay those that were given then, also if prices have been corrected since. If bars
@@ -73,7 +73,9 @@ def live_baseline(loader: Loader, market: Market) -> Candidate | None:
             f"The baseline, {name}, cannot be scored. {error} To do without it, run "
             "`evopine promote --retire`."
         ) from error
-    return Candidate.of(name, Ensemble(strategy), carried_on(walk, strategy) if walk else None)
+    return Candidate.of(
+        name, Ensemble(strategy), extend_with_live(walk, strategy) if walk else None
+    )
 
 
 def find_baselines(

@@ -63,13 +63,13 @@ def winner_row(entry: Entry) -> dict[str, Any]:
         "commission_pct": entry.commission_pct,
         "oos_start": plain(walked.span.start),
         "oos_end": plain(walked.span.end),
-        "oos_calmar": _rounded(own.calmar),
-        "oos_cagr_pct": _rounded(own.cagr_pct),
-        "oos_max_dd_pct": _rounded(own.max_dd_pct),
-        "oos_sharpe": _rounded(own.sharpe),
+        "oos_calmar": _round(own.calmar),
+        "oos_cagr_pct": _round(own.cagr_pct),
+        "oos_max_dd_pct": _round(own.max_dd_pct),
+        "oos_sharpe": _round(own.sharpe),
         "oos_trades": own.trades,
-        "buy_and_hold_calmar": _rounded(walked.buy_and_hold.calmar),
-        "trend_calmar": _rounded(walked.trend.calmar),
+        "buy_and_hold_calmar": _round(walked.buy_and_hold.calmar),
+        "trend_calmar": _round(walked.trend.calmar),
         "decision": promotion.decision,
         "override": promotion.override,
         "loosened": "; ".join(promotion.loosened),
@@ -86,5 +86,5 @@ def history_csv(index: Index) -> str:
     return csv_text(list(Change.model_fields), (list(row.values()) for row in rows))
 
 
-def _rounded(figure: float | None) -> float | None:
+def _round(figure: float | None) -> float | None:
     return None if figure is None else round(figure, 4)

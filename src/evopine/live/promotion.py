@@ -64,7 +64,7 @@ class Promotion(Result):
     notes: tuple[str, ...]
 
 
-def required_walk(run: Run) -> WalkRecord:
+def require_walk(run: Run) -> WalkRecord:
     if walk := run.walk():
         return walk
     option = " --sweep" if run.swept else " --no-sweep" if run.has_sweep else ""

@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from evopine import progress
 from evopine.compiled import sources_digest
 from evopine.errors import EvopineError, InputError
-from evopine.parallel.job import Job, Outcome, Shared, attempt, failed, with_reserve
+from evopine.parallel.job import Job, Outcome, Shared, attempt, failure_of, with_reserve
 
 CONNECT_SECONDS = 10.0
 _LOOK_EVERY_SECONDS = 1.0
@@ -146,7 +146,7 @@ class Cluster:
         except Exception as error:
             if self._client.status != "running":
                 raise _lost(self._address) from error
-            return failed(error)
+            return failure_of(error)
         if isinstance(answer, str):
             raise _mismatch(f"A worker of {self._address}", answer)
         outcome: Outcome = pickle.loads(answer)
@@ -165,13 +165,13 @@ def cluster(address: str, threads: int = 1, at_once: int | None = None) -> Itera
         raise InputError(
             "--scheduler needs Dask: run `pip install 'dask[distributed]'`."
         ) from error
-    with _unlogged():
+    with _silence_dask():
         try:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Mismatched versions")
                 client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
-            cause = "" if isinstance(error, OSError) else f" ({failed(error).failure})"
+            cause = "" if isinstance(error, OSError) else f" ({failure_of(error).failure})"
             raise InputError(
                 f"No Dask scheduler answers at {address}{cause}: check the address, and that "
                 "`dask scheduler` runs there."
@@ -186,7 +186,7 @@ def cluster(address: str, threads: int = 1, at_once: int | None = None) -> Itera
 
 
 @contextmanager
-def _unlogged() -> Iterator[None]:
+def _silence_dask() -> Iterator[None]:
     """Dask logs tracebacks for what is reported here in one line."""
     log = logging.getLogger("distributed.client")
     was, log.disabled = log.disabled, True

@@ -56,10 +56,10 @@ def attempt(work: Work, value: Any, threads: int, advance: Advance = lambda step
     try:
         return Outcome(work(value, threads, advance))
     except Exception as error:
-        return failed(error)
+        return failure_of(error)
 
 
-def failed(error: BaseException) -> Outcome:
+def failure_of(error: BaseException) -> Outcome:
     return Outcome(failure=" ".join(f"{type(error).__name__}: {error}".split()))
 
 

@@ -12,7 +12,7 @@ from threading import Thread
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from evopine.parallel.job import Job, Outcome, attempt, failed, with_reserve
+from evopine.parallel.job import Job, Outcome, attempt, failure_of, with_reserve
 
 _ENVIRONMENT = {
     **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")},
@@ -42,7 +42,7 @@ class _Worker:
             except BrokenProcessPool:
                 self.executor = self._new_executor()
             except Exception as error:
-                return failed(error)
+                return failure_of(error)
         return Outcome(failure="its process died, perhaps for lack of memory")
 
     def _new_executor(self) -> ProcessPoolExecutor:

@@ -10,7 +10,7 @@ from evopine.runs.files import load_model
 from evopine.runs.loading import Loader
 from evopine.runs.run import Run
 from evopine.runs.tag import Tag, all_tags
-from evopine.strategy.aliases import same_market, traded_on
+from evopine.strategy.aliases import same_market, trade_on_alias
 from evopine.strategy.ensemble import Ensemble
 from evopine.strategy.model import Model
 from evopine.validation.candidate import Candidate
@@ -32,7 +32,9 @@ def named_baselines(
     elif Path(named).expanduser().is_file():
         name, model = f"file {Path(named).name}", load_model(named)
         found |= {
-            market: fixed for market in markets if (fixed := _fixed(loader, name, model, market))
+            market: fixed
+            for market in markets
+            if (fixed := _fixed_baseline(loader, name, model, market))
         }
     else:
         raise InputError(f"The baseline {name} is neither a tag nor a model file: check its name.")
@@ -41,7 +43,7 @@ def named_baselines(
     return found
 
 
-def _fixed(loader: Loader, name: str, model: Model, market: Market) -> Candidate | None:
+def _fixed_baseline(loader: Loader, name: str, model: Model, market: Market) -> Candidate | None:
     """``model`` on ``market``, if that is its own or an alias of its own."""
     store, own = Store(loader.workspace), model.market
     if market == own:
@@ -52,5 +54,5 @@ def _fixed(loader: Loader, name: str, model: Model, market: Market) -> Candidate
     if not same_market(store.bars(own.asset, own.timeframe), alias):
         return None
     return Candidate.of(
-        f"{name} (scored on {own.asset})", Ensemble(traded_on(loader(model), alias))
+        f"{name} (scored on {own.asset})", Ensemble(trade_on_alias(loader(model), alias))
     )

@@ -42,7 +42,7 @@ class Plan:
         tag, recipe, schema = run.tag, manifest.recipe, manifest.inputs
         data = data_to_train_on(tag.workspace, run.market, schema, resumes=tag.exists)
         own = training_set(recipe, schema, data, training_stop(recipe, data.bars))
-        bound = tag.merged(manifest.model_copy(update={"markets": {run.market: own.record}}))
+        bound = tag.manifest_with(manifest.model_copy(update={"markets": {run.market: own.record}}))
         return cls(run, bound, as_recorded(own.record, data), own)
 
     @classmethod
@@ -58,7 +58,7 @@ class Plan:
                 f"{run.tag.name} was trained on",
                 "train under a new tag",
             )
-        return cls(run, run.tag.merged(manifest), data, own)
+        return cls(run, run.tag.manifest_with(manifest), data, own)
 
     def walking(self, start: date | None = None, step_months: int | None = None) -> Self:
         """With a walk-forward. What is left out is as in the run's last one, swept or not."""

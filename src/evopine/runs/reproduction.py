@@ -27,7 +27,9 @@ def reproduce_model(tag: Tag, model: Model, file: Path | str, workers: Workers) 
     if model.imported:
         raise InputError(f"{file} was trained elsewhere, so it has no recipe to follow.")
     run, markets = Run(tag, model.market), {model.market: model.data}
-    manifest = tag.merged(TagManifest(recipe=model.recipe, inputs=model.inputs, markets=markets))
+    manifest = tag.manifest_with(
+        TagManifest(recipe=model.recipe, inputs=model.inputs, markets=markets)
+    )
     try:
         plan = Plan.as_recorded(run, manifest)
     except InputError as error:

@@ -60,7 +60,7 @@ class RecipeRequest:
         asked = TagManifest(
             recipe=recipe, inputs=schema, markets={}, commission_stated=_states_commission(stated)
         )
-        manifest = tag.merged(asked)
+        manifest = tag.manifest_with(asked)
         if schema != held.inputs:
             progress.note(f"Tag {tag.name} keeps the names and TradingView symbols of its schema.")
         return manifest

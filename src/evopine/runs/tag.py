@@ -80,7 +80,7 @@ class Tag:
         self.require()
         return read_document(self.manifest_path, TagManifest, "tag file", "train under a new tag")
 
-    def merged(self, asked: TagManifest) -> TagManifest:
+    def manifest_with(self, asked: TagManifest) -> TagManifest:
         """The manifest once ``asked`` is added. Refused if that would change what the tag holds."""
         if not self.exists:
             return asked
@@ -109,7 +109,7 @@ class Tag:
 
     def bind(self, asked: TagManifest) -> None:
         """Add ``asked`` to the stored manifest. The caller holds the tag's lock."""
-        write_document(self.manifest_path, self.merged(asked))
+        write_document(self.manifest_path, self.manifest_with(asked))
 
     def _conflict(self, why: str) -> TagConflictError:
         numbered = re.fullmatch(r"(.*?)(\d+)", self.name)

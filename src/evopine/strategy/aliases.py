@@ -26,7 +26,7 @@ def same_market(own: Bars, other: Bars) -> bool:
     )
 
 
-def traded_on(strategy: Strategy, other: Bars) -> Strategy:
+def trade_on_alias(strategy: Strategy, other: Bars) -> Strategy:
     """The scores that a model gives on its own bars, to be traded on ``other``.
 
     It ends where its own bars end. On a bar that they lack it has no score, and so gives no signal.

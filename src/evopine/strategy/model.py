@@ -45,13 +45,13 @@ class Model(Frozen):
 
     @field_validator("recipe", mode="before")
     @classmethod
-    def _imported(cls, recipe: object, info: ValidationInfo) -> object:
+    def _parse_recipe(cls, recipe: object, info: ValidationInfo) -> object:
         # A union would report a damaged recipe twice, once as each kind.
         imported = isinstance(recipe, dict) and "trained" in recipe
         return ImportedRecipe.model_validate(recipe, context=info.context) if imported else recipe
 
     @model_validator(mode="after")
-    def _whole(self) -> Self:
+    def _check_consistency(self) -> Self:
         columns = len(self.inputs.columns)
         for member in self.members:
             _check_shapes(member, columns)

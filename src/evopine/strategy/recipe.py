@@ -121,7 +121,7 @@ class Recipe(TradeOptions, Costs):
     min_fold_trades: int = Field(default=4, ge=0, description="Fewer trades give no valid fold.")
 
     @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    def _check_order(self) -> Self:
         if self.train_start and self.train_end and self.train_start > self.train_end:
             raise ValueError("--train-start is after --train-end")
         if self.exit_deviations > self.entry_deviations:

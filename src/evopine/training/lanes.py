@@ -88,7 +88,9 @@ def store(_: Any, array: Any, start: Any, block: Any) -> Any:
 @_operation
 def multiply_add(_: Any, left: Any, right: Any, total: Any) -> Any:
     """``left * right + total``."""
-    return _BLOCK(left, right, total), lambda _, builder, __, values: _fused(builder, *values)
+    return _BLOCK(left, right, total), lambda _, builder, __, values: _multiply_add(
+        builder, *values
+    )
 
 
 @_operation
@@ -151,7 +153,7 @@ def _constant(number: float) -> Any:
     return _VECTOR([ir.FloatType()(number)] * LANES)
 
 
-def _fused(builder: Any, left: Any, right: Any, total: Any) -> Any:
+def _multiply_add(builder: Any, left: Any, right: Any, total: Any) -> Any:
     kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
     function = builder.module.declare_intrinsic(f"llvm.fmuladd.v{LANES}f32", fnty=kind)
     return builder.call(function, [left, right, total])
@@ -160,5 +162,5 @@ def _fused(builder: Any, left: Any, right: Any, total: Any) -> Any:
 def _polynomial(builder: Any, coefficients: tuple[float, ...], x: Any) -> Any:
     total = _constant(coefficients[0])
     for coefficient in coefficients[1:]:
-        total = _fused(builder, total, x, _constant(coefficient))
+        total = _multiply_add(builder, total, x, _constant(coefficient))
     return total

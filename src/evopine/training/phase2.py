@@ -12,7 +12,7 @@ from evopine.strategy.provenance import Phase2Record
 from evopine.strategy.recipe import Recipe
 from evopine.training.objective import Objective
 from evopine.training.population import PopulationScorer
-from evopine.training.search import mirrored, start_search
+from evopine.training.search import mirror_pairs, start_search
 
 
 def evolve(
@@ -39,7 +39,7 @@ def evolve(
     best, best_fitness, flat_generations = origin, -np.inf, 0
     for _ in range(recipe.generations):
         centre, steps = search.centre, search.draw_steps()
-        candidates = mirrored(centre, steps)
+        candidates = mirror_pairs(centre, steps)
         fitness = objective(scorer(centre, steps), raw_levels, pool) - _penalty(candidates, recipe)
         if not search.tell(candidates, fitness):
             flat_generations += 1

@@ -25,12 +25,12 @@ class PopulationScorer:
     def __init__(self, shape: Shape, features: Floats, pairs: int, pool: ThreadPool) -> None:
         self._pool = pool
         reach = _reach(features)
-        self._tiles = _tiled(features, reach)
+        self._tiles = _tile(features, reach)
         self._wiring, self._first, self._later = _wire(shape, reach)
         columns = 2 * (self._wiring.offsets // LANES)[:, None] + (0, 1)
         self._reach = reach[columns.ravel()].astype(np.float32)
-        self._scratch = [_aligned(scratch_length(self._wiring)) for _ in range(pool.size)]
-        self._scores = _aligned(2 * pairs, len(self._tiles) * LANES)
+        self._scratch = [_aligned_zeros(scratch_length(self._wiring)) for _ in range(pool.size)]
+        self._scores = _aligned_zeros(2 * pairs, len(self._tiles) * LANES)
         # The last row is the centre. The last column stays zero, for whatever is only padding.
         groups = math.ceil(pairs / GROUP)
         self._vectors = np.zeros((groups * GROUP + 1, int(shape.free.sum()) + 1), dtype=np.float32)
@@ -43,8 +43,8 @@ class PopulationScorer:
         vectors, pairs = self._vectors, len(steps)
         vectors[:pairs, :-1], vectors[-1, :-1] = steps, centre
         first = vectors.take(self._first, axis=1) * self._reach
-        middle, middle_scale = self._packed(first[-1:])
-        moves, move_scale = self._packed(first[:-1])
+        middle, middle_scale = self._pack(first[-1:])
+        moves, move_scale = self._pack(first[:-1])
         grouped = moves.reshape(-1, GROUP, moves.shape[1]).transpose(0, 2, 1).copy()
         scales = np.array([middle_scale, move_scale, -move_scale], dtype=np.float32)
         later = vectors.take(self._later, axis=1)
@@ -59,7 +59,7 @@ class PopulationScorer:
         self._pool.share(len(self._tiles), score)
         return self._scores
 
-    def _packed(self, weights: Floats32) -> tuple[Floats32, float]:
+    def _pack(self, weights: Floats32) -> tuple[Floats32, float]:
         """First-layer weights as pairs of int16, and what one unit of their sums is worth."""
         sizes = np.abs(weights)
         widest = np.add.reduceat(sizes, 2 * self._wiring.starts[:-1], axis=1).max()
@@ -67,7 +67,7 @@ class PopulationScorer:
         return np.rint(weights / unit).astype(np.int16).view(np.float32), unit / _FEATURE_STEPS
 
 
-def _aligned(*dimensions: int) -> Floats32:
+def _aligned_zeros(*dimensions: int) -> Floats32:
     """Zeros that start on a cache line, so that no vector straddles two."""
     size = math.prod(dimensions)
     room = np.zeros(size + _CACHE_LINE_FLOATS, dtype=np.float32)
@@ -89,7 +89,7 @@ def _reach(features: Floats) -> Floats:
     return np.concatenate([reach, [1.0], np.zeros((len(reach) + 1) % 2)])
 
 
-def _tiled(features: Floats, reach: Floats) -> Floats32:
+def _tile(features: Floats, reach: Floats) -> Floats32:
     """(tiles, pairs of columns × LANES), as int16: within a tile, a pair's bars lie side by side."""
     bars, columns = features.shape
     count = math.ceil(bars / LANES)
@@ -99,7 +99,7 @@ def _tiled(features: Floats, reach: Floats) -> Floats32:
         part = np.rint(features[start : start + _BARS_AT_A_TIME] * factors)
         wholes[start : start + len(part), :columns] = part.clip(-_FEATURE_STEPS, _FEATURE_STEPS)
     wholes[:, columns] = _FEATURE_STEPS
-    tiles = _aligned(count, len(reach) // 2, LANES)
+    tiles = _aligned_zeros(count, len(reach) // 2, LANES)
     tiles.view(np.int32)[:] = wholes.view(np.int32).reshape(count, LANES, -1).transpose(0, 2, 1)
     return tiles.reshape(count, -1)
 

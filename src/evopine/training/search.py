@@ -42,7 +42,7 @@ class Search(ABC):
         return True
 
 
-def mirrored(centre: Floats, steps: Floats) -> Floats:
+def mirror_pairs(centre: Floats, steps: Floats) -> Floats:
     """A generation's candidates."""
     candidates = np.empty((2 * len(steps), len(centre)))
     np.add(centre, steps, out=candidates[0::2])

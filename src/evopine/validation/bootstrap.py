@@ -60,7 +60,9 @@ def block_means(values: Floats, starts: Ints, lengths: Ints) -> Floats:
     return np.asarray((running[starts + lengths] - running[starts]).sum(axis=1) / len(values))
 
 
-def resampled(backtests: Sequence[Backtest], block_days: float) -> list[tuple[Floats, Floats]]:
+def resample_metrics(
+    backtests: Sequence[Backtest], block_days: float
+) -> list[tuple[Floats, Floats]]:
     """For backtests on the same bars, the Sharpe ratios and CAGRs (in percent) of shared resamples."""
     bars = len(backtests[0].equity)
     per_year = bars / backtests[0].years
@@ -79,7 +81,7 @@ def resampled(backtests: Sequence[Backtest], block_days: float) -> list[tuple[Fl
 
 def paired_bootstrap(one: Backtest, other: Backtest, block_days: float) -> BootstrapDifference:
     """``one`` less ``other``."""
-    (sharpe, cagr), (other_sharpe, other_cagr) = resampled([one, other], block_days)
+    (sharpe, cagr), (other_sharpe, other_cagr) = resample_metrics([one, other], block_days)
     return BootstrapDifference(
         sharpe=percentile_interval(
             one.metrics.sharpe - other.metrics.sharpe, sharpe - other_sharpe

@@ -56,7 +56,7 @@ def first_promotion(evidence: Evidence, levels: Levels) -> list[Check]:
             f"{tried} walked forward on this asset; at most {levels.timing_p:g} is asked.",
         ),
     ]
-    return checks if length.passed else _undecided(checks)
+    return checks if length.passed else _without_rejections(checks)
 
 
 def replacing(paired: PairedComparison | None, name: str, levels: Levels) -> list[Check]:
@@ -83,13 +83,13 @@ def replacing(paired: PairedComparison | None, name: str, levels: Levels) -> lis
     if own.calmar is None or rival.calmar is None:
         text = f"It or {name} has too few trades on their shared bars for a Calmar."
         checks.append(Check("calmar_over_incumbent", False, False, text))
-    return checks if length.passed else _undecided(checks)
+    return checks if length.passed else _without_rejections(checks)
 
 
 def against_control(paired: PairedComparison, name: str, levels: Levels) -> list[Check]:
     """What a sparse structure must also show. Here too, a short walk-forward can reject nothing."""
     checks = [probably_better("better_than_control", paired, f"its matched control {name}", levels)]
-    return checks if _covers(paired.span, levels.gate_years) else _undecided(checks)
+    return checks if _covers(paired.span, levels.gate_years) else _without_rejections(checks)
 
 
 def no_leakage(bars: Bars, ready_made: Iterable[str]) -> list[Check]:
@@ -148,5 +148,5 @@ def _higher_calmar(name: str, own: float | None, whose: str, theirs: float | Non
     return [] if own is None or theirs is None else [_above(name, "Calmar", own, whose, theirs)]
 
 
-def _undecided(checks: list[Check]) -> list[Check]:
+def _without_rejections(checks: list[Check]) -> list[Check]:
     return [replace(check, rejects=False) for check in checks]

@@ -49,7 +49,7 @@ class Predictions(Frozen):
             weights_sha256=model.weights_sha256,
             thresholds=model.thresholds,
             trading=model.trading,
-            signals=_DIGITS[taking_over(signals)].tobytes().decode(),
+            signals=_DIGITS[take_over(signals)].tobytes().decode(),
         )
 
 
@@ -63,7 +63,7 @@ class WalkWindow(Frozen):
     seeds: dict[int, Predictions]
 
     @model_validator(mode="after")
-    def _aligned(self) -> Self:
+    def _check_lengths(self) -> Self:
         # One signal too few would move all the later ones onto earlier bars.
         if {len(each.signals) for each in (self.ensemble, *self.seeds.values())} != {
             self.tested.bars
@@ -145,7 +145,7 @@ class WalkRecord(Frozen):
         ]
 
 
-def taking_over(signals: Bytes) -> Bytes:
+def take_over(signals: Bytes) -> Bytes:
     """``signals`` of a model that inherits another's position on its first bar.
 
     It keeps only a position that it would open itself; any other is closed, and pays its costs.

@@ -14,7 +14,7 @@ from evopine.errors import InputError, RefusedError, bad_option
 from evopine.features.matrix import column_needs, warmup_bars
 from evopine.features.schema import Schema
 from evopine.market.timeframe import DAY_SECONDS, iso_date, to_datetime, to_seconds
-from evopine.strategy.imported.network import ForeignNetwork
+from evopine.strategy.imported.network import ImportedNetwork
 from evopine.strategy.recipe import ImportedRecipe, flag
 from evopine.strategy.score import Member, Score, layers_of
 from evopine.strategy.strategy import Strategy, inputs_for
@@ -36,7 +36,7 @@ class ScoreCheck:
     different_signals: int
 
 
-def member_of(network: ForeignNetwork, schema: Schema) -> Member:
+def member_of(network: ImportedNetwork, schema: Schema) -> Member:
     """``network`` as the one member of a model that reads ``schema``."""
     inputs, units, *_ = network.sizes
     if inputs != len(schema.columns):
@@ -56,7 +56,7 @@ def member_of(network: ForeignNetwork, schema: Schema) -> Member:
     )
 
 
-def seen_bars(recipe: ImportedRecipe, schema: Schema, data: MarketData) -> TrainingSet:
+def training_bars(recipe: ImportedRecipe, schema: Schema, data: MarketData) -> TrainingSet:
     """The stored bars that the network was trained on, if only in part."""
     assert recipe.train_end is not None
     bars, end = data.bars, to_seconds(recipe.train_end) + DAY_SECONDS
@@ -113,14 +113,14 @@ def check_scores(strategy: Strategy, column: str, tolerance: float) -> ScoreChec
 
 
 def adopt(
-    network: ForeignNetwork,
+    network: ImportedNetwork,
     schema: Schema,
     market: MarketData,
     recipe: ImportedRecipe,
     thresholds: Thresholds,
 ) -> Strategy:
     """``network`` as a model on ``market``."""
-    member, seen = member_of(network, schema), seen_bars(recipe, schema, market)
+    member, seen = member_of(network, schema), training_bars(recipe, schema, market)
     with np.errstate(all="ignore"):
         scores = member.scores(seen.features)
     if not np.isfinite(scores).all():
@@ -137,7 +137,7 @@ def adopt(
 def imported_terms(
     origin: dict[str, Any], terms: dict[str, Any], entry: float, exit_: float
 ) -> tuple[ImportedRecipe, Thresholds]:
-    """Where a network came from, and the user's costs and trade options, checked."""
+    """Where the network came from, and the user's costs and trade options, checked."""
     if unknown := sorted(set(terms) - {*Costs.model_fields, *TradeOptions.model_fields}):
         raise InputError(f"{flag(unknown[0])} is no cost or trade option: leave it out.")
     if origin["train_end"] is None:

@@ -46,7 +46,7 @@ def input_schema(
     stored = (Column(name=title, family=FAMILY, source=title) for title in bars.ready_made)
     offered = list(schema.columns if schema else stored)
     if names:
-        columns = list(_named(names, offered))
+        columns = list(_columns_named(names, offered))
     else:
         columns = [each for each in offered if not score_column or each.source != score_column]
     if not columns:
@@ -66,7 +66,7 @@ def input_schema(
         raise InputError(f"These columns make no schema ({first_problem(error)}).") from error
 
 
-def _named(names: Sequence[str], offered: Sequence[Column]) -> Iterator[Column]:
+def _columns_named(names: Sequence[str], offered: Sequence[Column]) -> Iterator[Column]:
     """A name's second use, and pandas' ``name.1``, mean the stored ``name_2`` if there is one."""
     known = {name: Column(name=name, family="price", expression=name) for name in VALUE_COLUMNS}
     known |= {column.source: column for column in reversed(offered) if column.source}

@@ -80,12 +80,12 @@ def saved_layers(saved: Saved) -> list[SavedLayer]:
     if not weights:
         raise InputError(
             f"{saved.path} has no weights under a known name, such as fc1.weight, W1, coefs_ or "
-            "layers: docs/own-features.md lists the layouts."
+            "layers: the manual lists the layouts."
         )
     for name, values in (weights | biases).items():
         if not np.isfinite(values).all():
             raise InputError(f"{saved.path}: {name} holds NaN or infinity: save a sound network.")
-    weights, biases = _in_order(weights), _in_order(biases)
+    weights, biases = _sort_by_layer(weights), _sort_by_layer(biases)
     layers = _by_name(saved, weights, biases) if biases else _by_position(saved, weights)
     for layer in layers:
         # The output's weights may be a plain list. Any other list scales units one by one.
@@ -96,11 +96,11 @@ def saved_layers(saved: Saved) -> list[SavedLayer]:
     return layers
 
 
-def oriented(
+def orient(
     saved: Saved, layers: Sequence[SavedLayer], outputs: int, rows: Rows | None
 ) -> list[tuple[Floats, Floats]]:
     """``layers`` with a row for each unit, read the one way round in which their shapes fit."""
-    readings = [_turned(layers, way) for way in ([rows] if rows else get_args(Rows))]
+    readings = [_transpose(layers, way) for way in ([rows] if rows else get_args(Rows))]
     fitting = [reading for reading in readings if _is_chain(reading, outputs)]
     if not fitting:
         shapes = ", ".join(_shapes(layer) for layer in layers)
@@ -138,7 +138,7 @@ def require_nothing_left(saved: Saved, layers: Sequence[SavedLayer]) -> None:
             )
 
 
-def _in_order(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
+def _sort_by_layer(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
     """By number if the names differ in nothing else, as sorted keys put 10 before 2."""
     stems = {tuple(word for word in words(name) if not word.isdigit()) for name in arrays}
     if len(stems) > 1:
@@ -179,7 +179,7 @@ def _by_position(saved: Saved, arrays: Mapping[str, Floats]) -> list[SavedLayer]
     return layers
 
 
-def _turned(layers: Sequence[SavedLayer], rows: Rows) -> list[tuple[Floats, Floats]]:
+def _transpose(layers: Sequence[SavedLayer], rows: Rows) -> list[tuple[Floats, Floats]]:
     turned = []
     for layer in layers:
         weights = np.atleast_2d(layer.weights.T if rows == "inputs" else layer.weights)

@@ -10,7 +10,7 @@ from evopine.arrays import Floats
 from evopine.errors import InputError
 from evopine.strategy.imported.layouts import (
     Rows,
-    oriented,
+    orient,
     require_nothing_left,
     role_of,
     saved_layers,
@@ -29,7 +29,7 @@ _SCALING = ("mean", "scale", "variance", "min")
 
 
 @dataclass(frozen=True, eq=False)
-class ForeignNetwork:
+class ImportedNetwork:
     """``layers`` take the inputs before any scaler, which is folded into the first if ``scaled``.
 
     ``input_names`` is empty if the file names none.
@@ -47,18 +47,18 @@ class ForeignNetwork:
         return (self.layers[0][0].shape[1], *(len(bias) for _, bias in self.layers))
 
 
-PASS_THROUGH = ForeignNetwork([(np.ones((1, 1)), np.zeros(1))], "linear", "linear")
+PASS_THROUGH = ImportedNetwork([(np.ones((1, 1)), np.zeros(1))], "linear", "linear")
 """The network whose score is its one input."""
 
 
-def foreign_network(
+def read_network(
     saved: Saved,
     *,
     activation: str | None = None,
     output_activation: str | None = None,
     rows: Rows | None = None,
     scaler: Saved | None = None,
-) -> ForeignNetwork:
+) -> ImportedNetwork:
     """The network in ``saved``. An activation that is given overrides the file's; none is guessed."""
     if "weights_sha256" in saved.texts and "members.0.layers.0.bias" in saved.arrays:
         raise InputError(f"{saved.path} is a model file already: pass it to --baseline as it is.")
@@ -71,7 +71,7 @@ def foreign_network(
     output = {output_activation} if output_activation else stated_output
 
     two_classes = {name.lower() for name in output} == {_SOFTMAX}
-    layers = oriented(saved, found, 2 if two_classes else 1, rows)
+    layers = orient(saved, found, 2 if two_classes else 1, rows)
     if two_classes:
         # The second class's softmax is the sigmoid of the difference between the two units.
         weights, bias = layers[-1]
@@ -84,7 +84,7 @@ def foreign_network(
     if scaling:
         factor, offset = scaling
         layers[0] = weights * factor, bias + weights @ offset
-    return ForeignNetwork(
+    return ImportedNetwork(
         layers,
         _activation(saved, hidden, "--activation", "hidden layers"),
         _activation(saved, output, "--output-activation", "output"),

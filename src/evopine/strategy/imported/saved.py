@@ -22,7 +22,7 @@ MOST_ENTRIES = 20_000
 
 _ZIP_MARK = b"PK\x03\x04"
 _OTHER_FORMATS = (b"\x80", b"\x89HDF", b"\x93NUMPY")
-_HOW_TO_SAVE = "save its arrays with numpy.savez or as JSON lists; docs/own-features.md shows how"
+_HOW_TO_SAVE = "save its arrays with numpy.savez or as JSON lists"
 
 
 @dataclass(frozen=True, eq=False)
