@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +26,7 @@ from tests.manual.pages import (
     command_lines,
     prose,
     relative_links,
+    shown_output,
     split,
 )
 from tests.manual.scenes import SCENES, market
@@ -31,19 +34,19 @@ from tests.market.providers import servers
 from tests.market.providers.servers import providers  # noqa: F401
 from tests.markets import QUICK_OPTIONS
 
-SYNOPSIS = "evopine [--workspace DIR] COMMAND [OPTIONS]"
+TUTORIAL = "docs/tutorial.md"
 ONLY_PARSED = {
     "evopine experiment examples/grouped_inputs.toml --scheduler tcp://10.0.0.1:8786": (
-        "It names a cluster. tests/workspace/test_cluster.py runs one on loopback."
+        "It names a cluster. tests/parallel/test_cluster.py runs one on loopback."
     ),
 }
-STATUS = {"$ evopine pine check mine.pine": 1}
-"""The lines that a page shows failing."""
+TRAINED_FIGURES = re.compile(r"first ensemble| +- ")
+"""Lines of output whose numbers come from training, which another processor may round differently."""
 
 
 def lines_of(page):
     found = (command_lines(text) for language, text in blocks(page) if language != "python")
-    return [line for lines in found for line in lines if line != SYNOPSIS]
+    return [line for lines in found for line in lines]
 
 
 def has_examples(page):
@@ -51,9 +54,42 @@ def has_examples(page):
     return "python" in languages or set(lines_of(page)) - set(ONLY_PARSED)
 
 
+def run(line, capsys):
+    """Do what a shell would with the line, and return what it prints."""
+    program, arguments = split(line)
+    capsys.readouterr()
+    if program == "cd":
+        Path(arguments[0]).mkdir()
+        for settings in Path().glob("evopine.toml"):
+            shutil.copy(settings, arguments[0])
+        os.chdir(arguments[0])
+    elif program == "python":
+        exec(arguments[1], {})
+    else:
+        assert main(arguments) == 0, "\n".join([line, *capsys.readouterr()])
+    return capsys.readouterr().out
+
+
+def pattern_of(shown):
+    """What output must match: these lines, with any lines in place of a ``...``."""
+    parts = []
+    for line in shown:
+        part = re.escape(tidied(line))
+        if TRAINED_FIGURES.match(line):
+            part = re.sub(r"(\\-)?\d([\d,]|\\\.\d)*", lambda _: r"-?[\d,.]+\*?", part)
+        parts.append(r"(.*\n)*" if line == "..." else part + r"\n")
+    return "".join(parts)
+
+
+def tidied(line):
+    """Without the widths of columns, which follow the numbers in them, or Windows' backslashes."""
+    return " ".join(line.replace("\\", "/").split())
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    (tmp_path / "clone").mkdir()
+    monkeypatch.chdir(tmp_path / "clone")
     monkeypatch.delenv("EVOPINE_WORKSPACE", raising=False)
 
 
@@ -95,29 +131,38 @@ def online(providers, monkeypatch):  # noqa: F811
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if has_examples(page)])
-def test_the_examples_run(page, quick, online, monkeypatch, capsys, request):
-    stand_ins = {"https://mirror.example/fred": online.fred.url, "/home/me/workspace": "workspace"}
-    names = SCENES.get(page, dict)() or {}
+def test_the_examples_run(page, quick, online, capsys, request):
+    SCENES.get(page, lambda: None)()
+    names = {}
     for language, text in blocks(page):
         if language == "python":
             exec(compile(text, page, "exec"), names)
             continue
         for line in command_lines(text):
-            if line == SYNOPSIS or line in ONLY_PARSED:
-                continue
             if "pine verify" in line:
                 request.getfixturevalue("node")
-            typed = line
-            for shown, local in stand_ins.items():
-                typed = typed.replace(shown, local)
-            variables, arguments = split(typed)
-            with pytest.MonkeyPatch.context() as for_this_line:
-                for name, value in variables.items():
-                    (for_this_line if arguments else monkeypatch).setenv(name, value)
-                if arguments:
-                    capsys.readouterr()
-                    status = main(arguments)
-                    assert status == STATUS.get(line, 0), "\n".join([line, *capsys.readouterr()])
+            if line not in ONLY_PARSED:
+                run(line.replace("/home/me/workspace", "workspace"), capsys)
+
+
+def test_the_tutorial_shows_what_its_offline_steps_print(folder, capsys):
+    """With the whole default training, and no provider to ask."""
+    shown = {}
+    for _, text in blocks(TUTORIAL):
+        shown |= shown_output(text)
+    for line in takewhile(lambda line: line != "cd ../trading", lines_of(TUTORIAL)):
+        printed = run(line, capsys)
+        if line in shown:
+            text = "".join(f"{tidied(each)}\n" for each in printed.splitlines())
+            assert re.fullmatch(pattern_of(shown.pop(line)), text), f"{line}\n{printed}"
+    assert shown == {}
+
+
+def test_only_trained_figures_may_differ_from_those_shown():
+    pattern = pattern_of(["first ensemble   1.4  -37.1%", "...", "Buy and hold  0.7"])
+    assert re.fullmatch(pattern, "first ensemble -10.000* -2.0%\nmore\nBuy and hold 0.7\n")
+    assert not re.fullmatch(pattern, "first ensemble 1.4 -37.1%\nBuy and hold 0.8\n")
+    assert not re.fullmatch(pattern, "first ensemble 1.4\nBuy and hold 0.7\n")
 
 
 @pytest.mark.parametrize("line", ONLY_PARSED)
@@ -128,12 +173,12 @@ def test_a_line_that_cannot_be_run_is_parsed(line):
 
 
 def test_no_line_is_overlooked_and_no_exception_is_stale():
-    assert {*ONLY_PARSED, *STATUS} <= {line for page in PAGES for line in lines_of(page)}
+    assert set(ONLY_PARSED) <= {line for page in PAGES for line in lines_of(page)}
     commands = "|".join(["--workspace", *typer.main.get_command(app).commands])
     for page in PAGES:
         text = re.sub(r"(?m)(^|\s)#.*", "", "".join(text for _, text in blocks(page)))
-        run = [line for line in lines_of(page) if not line.startswith("export ")]
-        assert len(re.findall(rf"\bevopine (?:{commands})\b", text)) == len(run), page
+        found = [line for line in lines_of(page) if split(line)[0] == "evopine"]
+        assert len(re.findall(rf"\bevopine (?:{commands})\b", text)) == len(found), page
 
 
 @pytest.mark.parametrize(

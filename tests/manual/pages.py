@@ -5,11 +5,15 @@ import shlex
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = ["README.md", "CHANGELOG.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+PAGES = [
+    "README.md",
+    "CHANGELOG.md",
+    *sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md")),
+]
 
 _FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 # After a prompt, variables, a crontab's schedule or another command.
-_COMMAND = re.compile(r"(^ *|\$ |=\S+ |\* |&& |; |\| )evopine |^export EVOPINE_")
+_COMMAND = re.compile(r"(^ *|\$ |=\S+ |\* |&& |; |\| )evopine |^ *cd |^\$ python -c ")
 
 
 def blocks(page):
@@ -22,19 +26,23 @@ def prose(page):
 
 
 def command_lines(block):
-    """The block's evopine commands, and the lines that set its variables, without comments."""
+    """The block's evopine commands, and its ``cd`` and ``python -c`` lines, without comments."""
     lines = (re.sub(r"(^|\s)#.*", "", line) for line in block.replace("\\\n", " ").splitlines())
     parts = (part for line in lines for part in line.split("&&"))
     return [" ".join(part.split()) for part in parts if _COMMAND.search(part)]
 
 
 def split(line):
-    """The variables that a line sets, and its arguments to evopine: None for an ``export``."""
+    """The program that a line runs, and its arguments."""
     words = shlex.split(line)
-    if words[0] == "export":
-        return dict(word.split("=", 1) for word in words[1:]), None
-    place = words.index("evopine")
-    return dict(word.split("=", 1) for word in words[:place] if "=" in word), words[place + 1 :]
+    place = next(at for at, word in enumerate(words) if word in ("evopine", "python", "cd"))
+    return words[place], words[place + 1 :]
+
+
+def shown_output(block):
+    """For each command after a ``$`` prompt, the lines that the block shows it printing."""
+    parts = re.findall(r"^(\$ .*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
+    return {line: output.splitlines() for line, output in parts}
 
 
 def relative_links(page):

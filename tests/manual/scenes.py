@@ -62,53 +62,31 @@ def chart_with_plots(first=SHORT):
     frame(first).with_columns(**plots, Score=score).write_csv(CHART)
 
 
-def data():
+def chart_exports():
     frame().write_csv(CHART)
     series_exports()
-    Path("downloads").mkdir()
-    frame().write_csv("downloads/COINBASE_ETHUSD, 360.csv")
-    return {"frame": frame()}
 
 
 def experiments():
-    store()
+    store(-4 * 1461)
     shutil.copytree(ROOT / "examples", "examples")
-    shutil.copy(trained(), "model.json")
-    trained("hybrid_v1", input_structure="hybrid_grouped")
-
-
-def pine_check():
-    plots = "".join(f"plot(close + {number})\n" for number in range(65))
-    Path("mine.pine").write_text(f'//@version=6\nindicator("Mine")\n{plots}', encoding="utf-8")
-
-
-def reconcile():
-    evopine.fetch_data(ASSET, TF, since="2022-01-01")
-    scored = Loader(Workspace.at())(evopine.load_model(trained()))
-    write_chart(Path("chart.csv"), chart_columns(scored))
-    write_trades(Path("trades.csv"), trades_of(scored))
+    shutil.copy(trained("earlier"), "model.json")
 
 
 def tradingview():
     # PineTS is slow, and this is little more than the warm-up.
-    store(-1500)
-    trained(schema="price")
-    frame().write_csv(CHART)
-    series_exports()
+    evopine.fetch_data(ASSET, TF, schema="price", since="2023-12-20")
+    scored = Loader(Workspace.at())(evopine.load_model(trained(schema="price")))
+    write_chart(Path("chart.csv"), chart_columns(scored))
+    write_trades(Path("trades.csv"), trades_of(scored))
+    chart_exports()
 
 
 SCENES = {
-    "docs/backtest.md": store,
-    "docs/data.md": data,
-    "docs/evidence.md": lambda: store(0),
+    "docs/data.md": chart_exports,
     "docs/experiments.md": experiments,
-    "docs/features.md": chart_with_plots,
-    "docs/fetch.md": series_exports,
     "docs/own-features.md": lambda: chart_with_plots(-4 * 1461),
-    "docs/pine-check.md": pine_check,
     "docs/python.md": lambda: frame().write_csv("bars.csv"),
-    "docs/reconcile.md": reconcile,
     "docs/tradingview.md": tradingview,
-    "docs/training.md": store,
 }
-"""Each may return names for the page's Python. Any other page starts from an empty folder."""
+"""Any other page starts from an empty folder."""
