@@ -73,10 +73,10 @@ def test_a_shared_subexpression_is_one_step():
         "zscore(close, 8)", "close - sma(close, days(2))", "m", terms={"m": "sma(close,8)"}
     )
     graph, results = schema_graph(schema, SIX_HOURS)
-    assert [step.kind for step in graph.needed(results)].count("sma") == 1
+    assert [step.kind for step in graph.dependencies(results)].count("sma") == 1
 
 
 def test_terms_that_double_forty_times_stay_forty_steps():
     terms = {"a0": "close"} | {f"a{n + 1}": f"a{n} + a{n}" for n in range(40)}
     graph, results = schema_graph(schema_of("a40", terms=terms), SIX_HOURS)
-    assert len(graph.needed(results)) == 41
+    assert len(graph.dependencies(results)) == 41

@@ -75,32 +75,32 @@ def fitted(root, schema=SCHEMA, tf=TF, **options):
 def _made():
     folder = tempfile.TemporaryDirectory()
     root = store_small_market(Path(folder.name))
-    scored = fitted(root, shorts=True, stop_pct=2, target_pct=3, horizon_days=1)
+    strategy = fitted(root, shorts=True, stop_pct=2, target_pct=3, horizon_days=1)
     # Narrow thresholds, so that it trades all the time.
-    entry = float(np.quantile(np.abs(scored.scores), 0.4))
-    thresholds = scored.model.thresholds.model_copy(update={"entry": entry, "exit": 0.0})
-    return folder, changed(scored, thresholds=thresholds)
+    entry = float(np.quantile(np.abs(strategy.scores), 0.4))
+    thresholds = strategy.model.thresholds.model_copy(update={"entry": entry, "exit": 0.0})
+    return folder, changed(strategy, thresholds=thresholds)
 
 
 def small():
-    """The scored model: long and short, with a stop and a target."""
+    """The strategy model: long and short, with a stop and a target."""
     return _made()[1]
 
 
-def changed(scored, **fields):
-    model = scored.model.model_copy(update=fields)
+def changed(strategy, **fields):
+    model = strategy.model.model_copy(update=fields)
     digest = {"weights_sha256": model.score.weights_sha256}
-    return Strategy(model.model_copy(update=digest), scored.inputs)
+    return Strategy(model.model_copy(update=digest), strategy.inputs)
 
 
-def member_of(scored, sizes, seed=0, **fields):
+def member_of(strategy, sizes, seed=0, **fields):
     """A network of random weights with these hidden ``sizes``."""
-    rng, widths = np.random.default_rng(seed), [len(scored.model.inputs.columns), *sizes, 1]
+    rng, widths = np.random.default_rng(seed), [len(strategy.model.inputs.columns), *sizes, 1]
     arrays = [
         (rng.normal(size=(units, inputs)), rng.normal(size=units))
         for inputs, units in pairwise(widths)
     ]
-    return scored.model.members[0].model_copy(update={"layers": layers_of(arrays), **fields})
+    return strategy.model.members[0].model_copy(update={"layers": layers_of(arrays), **fields})
 
 
 def edited(script, old, new):

@@ -21,26 +21,26 @@ LAYOUTS = {
 }
 
 
-def with_settings(scored, **parts):
-    """``with_settings(scored, costs={"lot": 1})``: the same network on the same inputs."""
-    model = scored.model
+def with_settings(strategy, **parts):
+    """``with_settings(strategy, costs={"lot": 1})``: the same network on the same inputs."""
+    model = strategy.model
     changed = {name: getattr(model, name).model_copy(update=new) for name, new in parts.items()}
-    return Strategy(model.model_copy(update=changed), scored.inputs)
+    return Strategy(model.model_copy(update=changed), strategy.inputs)
 
 
-def with_features(scored, features):
-    return Strategy(scored.model, replace(scored.inputs, features=features))
+def with_features(strategy, features):
+    return Strategy(strategy.model, replace(strategy.inputs, features=features))
 
 
-def with_bars(scored, **columns):
+def with_bars(strategy, **columns):
     """The same scores on other prices."""
-    data = replace(scored.inputs.data, bars=replace(scored.inputs.bars, **columns))
-    return Strategy(scored.model, replace(scored.inputs, data=data))
+    data = replace(strategy.inputs.data, bars=replace(strategy.inputs.bars, **columns))
+    return Strategy(strategy.model, replace(strategy.inputs, data=data))
 
 
-def trades_of(scored, start=None, stop=None):
-    window = range(start or scored.inputs.trained.start, stop or len(scored.inputs.bars))
-    return list(scored.backtest(window).trades)
+def trades_of(strategy, start=None, stop=None):
+    window = range(start or strategy.inputs.trained.start, stop or len(strategy.inputs.bars))
+    return list(strategy.backtest(window).trades)
 
 
 def write_trades(path, trades, layout="2026", zone="UTC", first_number=1, account=("USD", 1.0)):
@@ -73,17 +73,17 @@ def write_trades(path, trades, layout="2026", zone="UTC", first_number=1, accoun
     return _write(path, titles, rows[::-1] if layout == "old" else rows, encoding)
 
 
-def chart_columns(scored, start=0, stop=None):
+def chart_columns(strategy, start=0, stop=None):
     """The columns of a chart that begins at bar ``start`` and shows both scripts."""
-    bars, inputs = scored.inputs.bars, scored.inputs
-    warm = start + warmup_bars(scored.model.inputs, bars.timeframe)
+    bars, inputs = strategy.inputs.bars, strategy.inputs
+    warm = start + warmup_bars(strategy.model.inputs, bars.timeframe)
     position = np.zeros(len(bars))
-    for trade in trades_of(scored, max(warm, inputs.trained.start)):
+    for trade in trades_of(strategy, max(warm, inputs.trained.start)):
         held = bars.time >= trade.entry_time.timestamp()
         held &= (bars.time < trade.exit_time.timestamp()) | (trade.reason == "open")
         position[held] = trade.units if trade.side == "long" else -trade.units
-    names = (column.name for column in scored.model.inputs.columns)
-    plots = dict(zip(names, inputs.features.T, strict=True)) | {"score": scored.scores}
+    names = (column.name for column in strategy.model.inputs.columns)
+    plots = dict(zip(names, inputs.features.T, strict=True)) | {"score": strategy.scores}
     plots = {title: np.where(np.arange(len(bars)) < warm, np.nan, v) for title, v in plots.items()}
     prices = {name: getattr(bars, name) for name in ("time", "open", "high", "low", "close")}
     columns = prices | {"Volume": bars.volume} | plots | {"position": position}

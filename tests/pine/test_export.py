@@ -140,9 +140,9 @@ def test_outside_series_on_a_market_that_closes_are_refused(workspace):
 def test_ready_made_columns_without_pine_are_named(workspace):
     bars = small_market().bars[-700:]
     own = type(bars)(**vars(bars) | {"ready_made": {"mine": bars.close / bars.open - 1}})
-    scored = fitted(stored(workspace, own, []), columns("name = 'secret'\nsource = 'mine'"))
+    strategy = fitted(stored(workspace, own, []), columns("name = 'secret'\nsource = 'mine'"))
     with pytest.raises(InputError, match="'secret'"):
-        strategy_script(scored, "a")
+        strategy_script(strategy, "a")
 
 
 def test_the_preset_stands_alone_and_holds_no_feature():

@@ -62,15 +62,17 @@ def guarded(plain):
 
 @pytest.fixture
 def run(tmp_path):
-    """Reconcile ``scored`` with a chart's columns, a list of trades, or both."""
+    """Reconcile ``strategy`` with a chart's columns, a list of trades, or both."""
 
-    def reconcile(scored, trades=None, layout="2025", *, chart=None, first=0, given=None, **listed):
+    def reconcile(
+        strategy, trades=None, layout="2025", *, chart=None, first=0, given=None, **listed
+    ):
         paths = [write_chart(tmp_path / "chart.csv", chart)] if chart else []
         if trades:
             listed.setdefault("zone", ZONES.get(layout, "UTC"))
             paths.append(write_trades(tmp_path / "trades.csv", trades, layout, **listed))
         files = [file for path in paths for file in unpack(path)]
-        return reconcile_files(files, scored, Hints(timezone=given), first)
+        return reconcile_files(files, strategy, Hints(timezone=given), first)
 
     return reconcile
 
@@ -83,43 +85,43 @@ def notes(result):
     return " ".join(note for file in result.files for note in file.notes)
 
 
-def opening(scored, bar):
-    return datetime.fromtimestamp(int(scored.inputs.bars.time[bar]), UTC)
+def opening(strategy, bar):
+    return datetime.fromtimestamp(int(strategy.inputs.bars.time[bar]), UTC)
 
 
-def bar_of(scored, moment):
-    return scored.inputs.bars.index_at(int(moment.timestamp()))
+def bar_of(strategy, moment):
+    return strategy.inputs.bars.index_at(int(moment.timestamp()))
 
 
-def until(scored, stop):
+def until(strategy, stop):
     """A workspace whose bars end earlier."""
-    data = replace(scored.inputs.data, bars=scored.inputs.bars[:stop])
-    inputs = replace(scored.inputs, data=data, features=scored.inputs.features[:stop])
-    return Strategy(scored.model, inputs)
+    data = replace(strategy.inputs.data, bars=strategy.inputs.bars[:stop])
+    inputs = replace(strategy.inputs, data=data, features=strategy.inputs.features[:stop])
+    return Strategy(strategy.model, inputs)
 
 
-def with_lag(scored, name, days):
-    schema, data = scored.model.inputs, scored.inputs.data
+def with_lag(strategy, name, days):
+    schema, data = strategy.model.inputs, strategy.inputs.data
     series = [
         each.model_copy(update={"lag_days": each.lag_days + days * (each.name == name)})
         for each in schema.series
     ]
     schema = schema.model_copy(update={"series": tuple(series)})
-    return with_features(scored, build_features(schema, data.bars, data.series))
+    return with_features(strategy, build_features(schema, data.bars, data.series))
 
 
-def another_model(scored):
-    member = scored.model.members[0].model_copy(update={"scale": -1.0})
-    return Strategy(scored.model.model_copy(update={"members": (member,)}), scored.inputs)
+def another_model(strategy):
+    member = strategy.model.members[0].model_copy(update={"scale": -1.0})
+    return Strategy(strategy.model.model_copy(update={"members": (member,)}), strategy.inputs)
 
 
 @each_layout
 @pytest.mark.parametrize("name", ["plain", "guarded"])
 def test_a_chart_that_starts_later_agrees(run, request, name, layout):
-    scored = request.getfixturevalue(name)
-    trades = trades_of(scored, 2001)
-    assert trades[-2].units != trades_of(scored)[-2].units
-    result = run(scored, trades, layout)
+    strategy = request.getfixturevalue(name)
+    trades = trades_of(strategy, 2001)
+    assert trades[-2].units != trades_of(strategy)[-2].units
+    result = run(strategy, trades, layout)
     assert result.passed, result.first_difference
     assert counts(result) == {"trade": (len(trades), len(trades))}
     assert result.files[0].timezone == (
@@ -186,8 +188,8 @@ def test_a_trimmed_list_a_later_start_and_another_currency_agree(run, guarded):
     ],
 )
 def test_another_setting_is_named(run, request, layout, name, settings, cause, words):
-    scored = request.getfixturevalue(name)
-    result = run(scored, trades_of(with_settings(scored, **settings), 2400), layout)
+    strategy = request.getfixturevalue(name)
+    result = run(strategy, trades_of(with_settings(strategy, **settings), 2400), layout)
     assert not result.passed
     assert result.first_difference.cause == cause, result.first_difference
     assert words in result.first_difference.explanation
@@ -251,8 +253,8 @@ def test_a_skipped_trade_and_a_wrong_zone(run, plain):
 
 @pytest.mark.parametrize("name", ["plain", "guarded"])
 def test_chart_data_agrees_after_its_warm_up(run, request, name):
-    scored = request.getfixturevalue(name)
-    result = run(until(scored, 4300), chart=chart_columns(scored, START))
+    strategy = request.getfixturevalue(name)
+    result = run(until(strategy, 4300), chart=chart_columns(strategy, START))
     assert result.passed, result.first_difference
     warm = 4300 - START - 769
     assert counts(result) == {

@@ -13,7 +13,7 @@ from evopine.market.files.formats import read_table
 from evopine.market.files.reader import read_contents
 from evopine.market.files.times import Times
 from evopine.market.files.unpack import unpack
-from evopine.pine.reconcile.clock import place, rows_at
+from evopine.pine.reconcile.clock import rows_at, to_utc
 from evopine.pine.reconcile.exports import read_export
 from tests.markets import bars_of
 from tests.pine.reconcile_files import LAYOUTS, write_trades
@@ -30,9 +30,9 @@ def read(path):
     return read_export(next(unpack(path)), Hints(), print)
 
 
-def placed(listed, bars, times=None):
+def times_of(listed, bars, times=None):
     sides = np.append(np.sign(listed.units), np.zeros(len(listed)))
-    return place(times or listed.times, listed.prices, sides, bars, None)
+    return to_utc(times or listed.times, listed.prices, sides, bars, None)
 
 
 @pytest.fixture(scope="module")
@@ -64,11 +64,11 @@ def test_real_lists(shared, real_bars, case, count, ends_open, converted, zone):
     assert listed.profit.tolist() == [float(row[7]) for row in rows[:count]]
     units = [float(row[5]) * (1 if "long" in row[1] else -1) for row in rows[:count]]
     assert listed.units.tolist() == units
-    assert placed(listed, bars).utc.tolist() == seconds
+    assert times_of(listed, bars).utc.tolist() == seconds
 
     # With any offsets struck out, the fills alone must give the zone back.
     written = listed.times.written
-    inferred = placed(listed, bars, Times(written, written, assumed_utc=True))
+    inferred = times_of(listed, bars, Times(written, written, assumed_utc=True))
     assert (inferred.zone, inferred.utc.tolist()) == (zone, seconds)
 
 
@@ -117,7 +117,7 @@ def test_the_hour_that_comes_twice_is_told_by_its_price(tmp_path):
         for pair in hours
     ]
     listed = read(write_trades(tmp_path / "list.csv", trades, zone="America/New_York"))
-    found = placed(listed, bars)
+    found = times_of(listed, bars)
     assert found.zone == "America/New_York"
     assert rows_at(bars, found.utc).tolist() == [30, 53, 54, 80, 53, 54, 70, 90]
 

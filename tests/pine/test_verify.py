@@ -45,45 +45,45 @@ def trained(space, tag, market, **options):
     return Loader(space)(saved_model(Tag(space, tag), "_".join(market)))
 
 
-def trading_often(scored, last_bars):
+def trading_often(strategy, last_bars):
     """With thresholds among the commonest scores, so that few bars hold many trades."""
-    scores = scored.scores[-last_bars:]
+    scores = strategy.scores[-last_bars:]
     levels = np.quantile(np.abs(scores), 0.2) * np.array([0, 1])
-    if not scored.model.trading.shorts:
+    if not strategy.model.trading.shorts:
         levels = np.quantile(scores, [0.48, 0.52])
     exit_, entry = levels.round(5).tolist()
-    return changed(scored, thresholds=Thresholds(entry=entry, exit=exit_))
+    return changed(strategy, thresholds=Thresholds(entry=entry, exit=exit_))
 
 
 @pytest.mark.parametrize("tag", CASES)
 def test_every_feature_score_and_trade_is_equal(space, tag):
     market, bars, options = CASES[tag]
-    scored = trained(space, tag, market, **options)
-    scored = trading_often(
-        scored, bars - warmup_bars(scored.model.inputs, scored.model.data.timeframe)
+    strategy = trained(space, tag, market, **options)
+    strategy = trading_often(
+        strategy, bars - warmup_bars(strategy.model.inputs, strategy.model.data.timeframe)
     )
-    parity = verify_script(strategy_script(scored, tag), scored, bars)
+    parity = verify_script(strategy_script(strategy, tag), strategy, bars)
     assert parity.first_difference is None
     assert max(parity.max_feature_difference, parity.max_score_difference) < 1e-6
     assert parity.matching_trades == parity.trades == parity.script_trades >= 10
-    assert (parity.columns, scored.model.data.inactive) == (32 if tag == "spy" else 55, ())
+    assert (parity.columns, strategy.model.data.inactive) == (32 if tag == "spy" else 55, ())
     if tag == "long_short":
-        stored = len(scored.inputs.bars)
+        stored = len(strategy.inputs.bars)
         window = range(stored - parity.compared_bars, stored)
-        trades = scored.backtest(window).trades
+        trades = strategy.backtest(window).trades
         assert {each.side for each in trades} == {"long", "short"}
         assert {each.reason for each in trades} >= {"signal", "stop", "target"}
-        assert scored.broker_inputs.share[window.start :].min() < 0.9
+        assert strategy.broker_inputs.share[window.start :].min() < 0.9
 
 
 def test_a_dense_script_on_the_last_5000_bars_converges_to_the_full_history(space):
-    scored = trading_often(trained(space, "dense", BTC), 5_000)
-    script, stored = strategy_script(scored, "dense"), len(scored.inputs.bars)
+    strategy = trading_often(trained(space, "dense", BTC), 5_000)
+    script, stored = strategy_script(strategy, "dense"), len(strategy.inputs.bars)
     assert "Its first 769 bars only warm up" in script
-    run = run_pine(script, chart_for(scored, stored - 5_000), ["features", "score"])
-    assert compare_run(run, scored, stored - 5_000).passed
+    run = run_pine(script, chart_for(strategy, stored - 5_000), ["features", "score"])
+    assert compare_run(run, strategy, stored - 5_000).passed
 
-    whole = scored.backtest(range(scored.inputs.trained.start, stored)).trades
+    whole = strategy.backtest(range(strategy.inputs.trained.start, stored)).trades
     # A position that was opened during the warm-up may be joined late, or not at all.
     later = [each for each in whole if to_seconds(each.entry_time) > run.trades[0].entry_time]
     assert len(later) > 50

@@ -32,8 +32,8 @@ WARMUP = 48
 FIRST_REFERENCE = BARS - 1 - 49 * 5
 
 
-def run_on(chart, scored=None, name="a", **inputs):
-    script = strategy_script(scored or small(), name)
+def run_on(chart, strategy=None, name="a", **inputs):
+    script = strategy_script(strategy or small(), name)
     return run_pine(script, chart, ["problem", "orderMessage", "features", "compared"], inputs)
 
 
@@ -138,11 +138,11 @@ def test_every_activation_and_depth_scores_alike_and_the_indicators_run():
         member_of(small(), (3,), 2, activation="sigmoid", output_activation="linear", scale=-2.0),
         member_of(small(), (), 3),
     )
-    scored = changed(small(), members=members)
-    scripts, chart = all_scripts(scored, "a"), chart_for(scored, 550)
-    assert verify_script(scripts["strategy.pine"], scored, 150).passed
+    strategy = changed(small(), members=members)
+    scripts, chart = all_scripts(strategy, "a"), chart_for(strategy, 550)
+    assert verify_script(scripts["strategy.pine"], strategy, 150).passed
 
-    last = scored.inputs.features[-1:]
+    last = strategy.inputs.features[-1:]
     for number, member in enumerate(members[:2], start=1):
         run = run_pine(scripts["score.pine"], chart, ["hidden"], {"shown": number})
         units = np.hstack(activations(member.arrays, last, member.activation)[1:-1])[0]
@@ -177,25 +177,25 @@ def test_a_volatility_target_of_zero_trades_the_whole_size():
 def test_sizes_differ_only_because_pinets_rounds_the_volatility(monkeypatch):
     """Thousands of units make the tenth decimal count. Given it, the broker orders the same."""
     rich = {"costs": small().model.costs.model_copy(update={"capital": 1e8})}
-    scored, window = scaled(**rich), range(120, BARS)
-    run = run_pine(strategy_script(scored, "a"), chart_for(scored, 0), ["x0_extra1"])
+    strategy, window = scaled(**rich), range(120, BARS)
+    run = run_pine(strategy_script(strategy, "a"), chart_for(strategy, 0), ["x0_extra1"])
     theirs = np.array(run.variables["x0_extra1"], dtype=float)
-    ours = rule.evaluate(rule.BAR_VOLATILITY, scored.inputs.bars)
+    ours = rule.evaluate(rule.BAR_VOLATILITY, strategy.inputs.bars)
     assert theirs[120:] == pytest.approx(theirs[120:].round(10), abs=1e-15)
     assert theirs[120:] == pytest.approx(ours[120:], abs=1e-10)
 
-    def unequal_sizes(scored):
-        units = [each.units for each in scored.backtest(window).trades]
+    def unequal_sizes(strategy):
+        units = [each.units for each in strategy.backtest(window).trades]
         return (np.abs(np.abs([each.units for each in run.trades]) - units) > 1e-9).sum()
 
-    assert unequal_sizes(scored) > 10
+    assert unequal_sizes(strategy) > 10
     monkeypatch.setattr(rule, "evaluate", lambda *_: theirs)
     assert unequal_sizes(scaled(**rich)) == 0
 
 
 def test_the_warm_up_covers_a_scaled_size_that_needs_longer_than_the_features():
-    scored = scaled()
-    parity = verify_script(strategy_script(scored, "a"), scored, 200)
+    strategy = scaled()
+    parity = verify_script(strategy_script(strategy, "a"), strategy, 200)
     assert (parity.passed, parity.compared_bars) == (True, 200 - 30 * 4)
     assert parity.trades > 10
 
@@ -203,7 +203,7 @@ def test_the_warm_up_covers_a_scaled_size_that_needs_longer_than_the_features():
 def test_hostile_column_names_and_symbols_that_share_a_ticker(workspace):
     name = r'"a\"\nstrategy.close_all()\\"'
     schema = SCHEMA.replace('"move"', name).replace("TWO:LATE", "TWO:EARLY")
-    scored = fitted(store_small_market(workspace), schema)
-    scripts = all_scripts(scored, "a")
+    strategy = fitted(store_small_market(workspace), schema)
+    scripts = all_scripts(strategy, "a")
     assert r'"a\" strategy.close_all()\\"' in scripts["features.pine"]
-    assert verify_script(scripts["strategy.pine"], scored, 150).passed
+    assert verify_script(scripts["strategy.pine"], strategy, 150).passed

@@ -1,4 +1,4 @@
-"""Proof on the user's own data that a schema's columns neither see ahead nor remember too much."""
+"""Testing on stored data that no column looks ahead, or depends on bars before its warm-up."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -65,9 +65,9 @@ def draft_columns(bars: Bars, without: Collection[str] = ()) -> tuple[DraftColum
 def draft_text(name: str, columns: Sequence[DraftColumn]) -> str:
     """The TOML of a schema of ``columns``."""
     warmup = max(column.warmup_bars for column in columns)
-    lines = [f"{_HEAD}name = {_quoted(name)}", f"min_warmup_bars = {warmup}"]
+    lines = [f"{_HEAD}name = {_toml_string(name)}", f"min_warmup_bars = {warmup}"]
     for column in columns:
-        title = _quoted(column.source)
+        title = _toml_string(column.source)
         table = ["[[columns]]", f"name = {title}", f'family = "{FAMILY}"', f"source = {title}"]
         if column.expression:
             table.append(f'expression = "{column.expression}"')
@@ -78,7 +78,7 @@ def draft_text(name: str, columns: Sequence[DraftColumn]) -> str:
 
 def draft_unscaled(source: str, values: Floats) -> DraftColumn:
     """A reading of one column that changes none of its values."""
-    return _reading(source, values, scale=False)
+    return _draft_expression(source, values, scale=False)
 
 
 def is_drafted(expression: str | None) -> bool:
@@ -89,10 +89,10 @@ def is_drafted(expression: str | None) -> bool:
 def _draft(source: str, values: Floats, close: Floats) -> DraftColumn:
     if found := find_leak(values, close):
         return DraftColumn(source, note=f"{found}, so it is left out", used=False)
-    return _reading(source, values, scale=True)
+    return _draft_expression(source, values, scale=True)
 
 
-def _reading(source: str, values: Floats, *, scale: bool) -> DraftColumn:
+def _draft_expression(source: str, values: Floats, *, scale: bool) -> DraftColumn:
     known = np.isfinite(values)
     if not known.any():
         return DraftColumn(source, note="is empty, so it stays inactive")
@@ -115,7 +115,7 @@ def _reading(source: str, values: Floats, *, scale: bool) -> DraftColumn:
     )
 
 
-def _quoted(text: str) -> str:
+def _toml_string(text: str) -> str:
     """A TOML string."""
     plain = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in text)
     return f'"{"".join(plain)}"'

@@ -10,7 +10,7 @@ import numpy as np
 from evopine.errors import InputError
 from evopine.features.operators import CONDITIONS, FORMULAS, LENGTHS, OPERATORS
 from evopine.features.schema import Schema
-from evopine.features.syntax import MAX_DEPTH, ExpressionError, parse, too_deep
+from evopine.features.syntax import MAX_DEPTH, ExpressionError, depth_error, parse
 from evopine.market.bars import VALUE_COLUMNS
 from evopine.market.catalog import SeriesDeclaration
 from evopine.market.timeframe import Timeframe
@@ -98,7 +98,7 @@ class Graph:
         except ExpressionError as error:
             raise InputError(f"In {where}, {error}.") from None
 
-    def needed(self, results: Iterable[Step]) -> list[Step]:
+    def dependencies(self, results: Iterable[Step]) -> list[Step]:
         """Every step that ``results`` depend on, each after its inputs."""
         found, waiting = set(), list(results)
         while waiting:
@@ -109,7 +109,7 @@ class Graph:
 
     def _read(self, tree: ast.expr, scope: _Scope) -> Step:
         if scope.depth > MAX_DEPTH:
-            raise too_deep()
+            raise depth_error()
         scope = replace(scope, depth=scope.depth + 1)
 
         def apply(name: str, *operands: ast.expr) -> Step:
@@ -137,7 +137,9 @@ class Graph:
                 return self._series(operands, scope)
             case ast.Call(ast.Name(name), operands, []):
                 if name not in OPERATORS and name not in FORMULAS:
-                    raise _unknown("an operator", name, [*OPERATORS, *FORMULAS, "days", "series"])
+                    raise _name_error(
+                        "an operator", name, [*OPERATORS, *FORMULAS, "days", "series"]
+                    )
                 return apply(name, *operands)
         raise ExpressionError(
             f"{_excerpt(tree)} is outside the language: use numbers, names, + - * /, single "
@@ -158,7 +160,7 @@ class Graph:
         if name in FORMULAS or name in OPERATORS:
             return self._apply(name, [], scope)
         if name not in self._terms:
-            raise _unknown("a price or a term", name, [*VALUE_COLUMNS, *self._terms])
+            raise _name_error("a price or a term", name, [*VALUE_COLUMNS, *self._terms])
         if (name, scope.value) not in self._expanded:
             step = self._read(parse(self._terms[name]), scope)
             self._expanded[name, scope.value] = step
@@ -279,7 +281,7 @@ def schema_graph(schema: Schema, timeframe: Timeframe) -> tuple[Graph, list[Step
     ]
 
 
-def _unknown(what: str, name: str, known: Sequence[str]) -> ExpressionError:
+def _name_error(what: str, name: str, known: Sequence[str]) -> ExpressionError:
     close = difflib.get_close_matches(name.lower(), known, n=1)
     remedy = f"did you mean {close[0]}" if close else "see `evopine features list --operators`"
     return ExpressionError(f"{name!r} is not {what}: {remedy}")
@@ -289,4 +291,4 @@ def _excerpt(tree: ast.expr) -> str:
     try:
         return repr(ast.unparse(tree)[:60])
     except RecursionError:
-        raise too_deep() from None
+        raise depth_error() from None

@@ -38,7 +38,7 @@ class Leak:
 
 
 def find_leak(values: Floats, close: Floats) -> Leak | None:
-    """What ``values`` foresee of ``close``; ``None`` if that is no more than is plausible."""
+    """The strongest link from ``values`` to later returns; ``None`` if all are plausible."""
     returns = np.log(close[1:] / close[:-1])
     return_ranks, found = _ranks(returns), []
     probes: dict[Probe, Floats] = {"level": values, "change": np.diff(values, prepend=np.nan)}

@@ -121,7 +121,7 @@ def defined_columns(
     for place in active:
         began = max((begins[step] for step in reads[place]), default=0)
         settled = max(began + results[place].warmup, schema.min_warmup_bars)
-        _require_no_gap(schema, place, graph.needed([results[place]]), bars)
+        _require_no_gap(schema, place, graph.dependencies([results[place]]), bars)
         undefined = ~np.isfinite(columns[place])
         if undefined[settled:].any():
             raise InputError(
@@ -134,7 +134,7 @@ def defined_columns(
     return columns
 
 
-def published(declared: SeriesDeclaration, series: Series, bars: Bars) -> Ints:
+def published_rows(declared: SeriesDeclaration, series: Series, bars: Bars) -> Ints:
     """For each bar, the row of the newest observation that is public at its close; -1 if none."""
     first_bars = np.searchsorted(bars.close_time, series.date + declared.lag_days * DAY_SECONDS)
     return np.cumsum(np.bincount(first_bars, minlength=len(bars) + 1)[:-1]) - 1
@@ -152,7 +152,7 @@ def _plan(schema: Schema, timeframe: Timeframe) -> tuple[Graph, list[Step], list
     reads = [
         [
             step
-            for step in graph.needed([result])
+            for step in graph.dependencies([result])
             if step.kind in (RELEASED, READY_MADE) or (step.kind, step.name) == (BAR, "volume")
         ]
         for result in results
@@ -164,7 +164,7 @@ def _run(
     graph: Graph, results: Sequence[Step], bars: Bars, series: Mapping[str, Series]
 ) -> Iterator[tuple[Step, Any]]:
     """Each of ``results`` with its values. An array is dropped after its last use."""
-    steps, wanted = graph.needed(results), set(results)
+    steps, wanted = graph.dependencies(results), set(results)
     uses = Counter(earlier for step in steps for earlier in step.inputs)
     known: dict[Step, Any] = {}
     for step in steps:
@@ -187,7 +187,7 @@ def _compute(
     if step.kind == NUMBER:
         return step.number
     if step.kind == RELEASED:
-        rows = published(graph.series[step.name], series[step.name], bars)
+        rows = published_rows(graph.series[step.name], series[step.name], bars)
         return np.append(inputs[0], np.nan)[rows]
     if step.kind in OPERATORS:
         operator = OPERATORS[step.kind]
@@ -225,7 +225,7 @@ def _require_inputs(
 
 
 def _require_fresh(declared: SeriesDeclaration, series: Series, bars: Bars, remedy: str) -> None:
-    rows = published(declared, series, bars)
+    rows = published_rows(declared, series, bars)
     expiry = series.date[rows] + (declared.lag_days + declared.stale_days) * DAY_SECONDS
     stale = (rows >= 0) & (bars.close_time > expiry)
     if stale.any():

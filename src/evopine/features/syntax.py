@@ -29,10 +29,10 @@ def parse(text: str) -> ast.expr:
             f"it cannot be read ({cause}): write it like zscore(rsi(close, 14), 200)"
         ) from None
     except (RecursionError, MemoryError):
-        raise too_deep() from None
+        raise depth_error() from None
 
 
-def too_deep() -> ExpressionError:
+def depth_error() -> ExpressionError:
     return ExpressionError(
         f"it nests more than {MAX_DEPTH} levels deep, or a term refers to itself: simplify it"
     )

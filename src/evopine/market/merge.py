@@ -153,7 +153,7 @@ def _merge_two(
             raise _conflict(name, held, new, in_held[conflicts], in_new[conflicts])
         on_conflict = "keep"
 
-    # A row that is kept takes nothing from a rival, lest it become a bar that never traded.
+    # A row that is kept takes no value from the new one: the mix would be a bar that never traded.
     ignored = unfinished | (conflicts & (on_conflict == "keep"))
     columns = {}
     for column in _names([held, new]):
@@ -183,13 +183,13 @@ def _is_warming_up(held: Rows, new: Rows, in_held: Ints, in_new: Ints, conflicts
     Its bars are then the same, and its ready-made columns come to agree for good. An indicator that
     was changed, or that adds up from the chart's first bar, never does.
     """
-    rivals = in_held[conflicts], in_new[conflicts]
+    rows = in_held[conflicts], in_new[conflicts]
     return bool(
         new.time[0] > held.time[0]
         and len(conflicts) >= _FEWEST_BARS_TO_SHOW_SETTLING
         and not conflicts[len(conflicts) // 2 :].any()
         and not any(
-            disagree(held.columns[name][rivals[0]], new.columns[name][rivals[1]]).any()
+            disagree(held.columns[name][rows[0]], new.columns[name][rows[1]]).any()
             for name in VALUE_COLUMNS
         )
     )

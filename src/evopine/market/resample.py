@@ -26,7 +26,7 @@ def resample(bars: Bars, timeframe: Timeframe) -> Bars:
     has no bar. Ready-made columns describe the finer bars, so they are not carried over.
     """
     step = timeframe.seconds
-    # A stray bar that lies across a boundary counts where it closes: earlier would be foresight.
+    # A stray bar that lies across a boundary counts where it closes: earlier would leak its close.
     opens = (bars.time + (bars.timeframe.seconds - 1 - _A_MONDAY)) // step * step + _A_MONDAY
     if np.count_nonzero(bars.time < opens) > _MOST_STRADDLING_SHARE * len(bars):
         raise InputError(

@@ -20,10 +20,10 @@ _SERIES_LEAD_DAYS = 800
 _YEARLY_DRIFT = 0.35
 _YEARLY_VOLATILITY = 0.55
 _TAIL_DEGREES = 5
-_MOOD_HALF_LIFE_DAYS = 20
+_SENTIMENT_HALF_LIFE_DAYS = 20
 
 # For each series: its usual level, the spread of its logarithm, the half-life of its swings in days,
-# the part of that spread that shows the mood, and the weekdays it is published for (Monday is 0).
+# the part of that spread that shows the sentiment, and its weekdays (Monday is 0).
 _DAILY, _WEEKDAYS, _WEEKLY = range(7), range(5), (2,)
 _SERIES = {
     "SOPR": (1.0, 0.015, 1, 0.8, _DAILY),
@@ -61,8 +61,8 @@ def synthetic_market(
 ) -> SyntheticMarket:
     """A market that drifts upward, with fat tails and clusters of volatility.
 
-    A hidden mood, which some on-chain series show through noise, moves the expected return.
-    ``signal`` is about the yearly Sharpe ratio that someone who knew the mood would earn from it.
+    A hidden sentiment, which some on-chain series show through noise, moves the expected return.
+    ``signal`` is about the yearly Sharpe ratio that someone who knew the sentiment would earn from it.
     At 0 the expected return never changes, so there is nothing to time.
     """
     if not 0 <= signal <= STRONGEST_SIGNAL:
@@ -70,12 +70,12 @@ def synthetic_market(
     random = np.random.default_rng(seed)
     days = _SERIES_LEAD_DAYS + round(years * 365.25)
     dates = _END - DAY_SECONDS * np.arange(days, 0, -1, dtype=np.int64)
-    mood = _swings(random, days, _MOOD_HALF_LIFE_DAYS)
-    bars = _bars(random, Timeframe.parse(tf), dates, signal * mood)
-    return SyntheticMarket(bars, tuple(_series(random, name, dates, mood) for name in _SERIES))
+    sentiment = _mean_reverting(random, days, _SENTIMENT_HALF_LIFE_DAYS)
+    bars = _bars(random, Timeframe.parse(tf), dates, signal * sentiment)
+    return SyntheticMarket(bars, tuple(_series(random, name, dates, sentiment) for name in _SERIES))
 
 
-def _swings(random: np.random.Generator, days: int, half_life_days: float) -> Floats:
+def _mean_reverting(random: np.random.Generator, days: int, half_life_days: float) -> Floats:
     """A mean-reverting path with a mean of 0 and a variance of 1."""
     memory = 0.5 ** (np.arange(8 * half_life_days) / half_life_days)
     shocks = random.standard_normal(days + len(memory) - 1)
@@ -89,8 +89,8 @@ def _bars(random: np.random.Generator, timeframe: Timeframe, dates: Ints, edge: 
     day = (time - dates[0]) // DAY_SECONDS
     years_a_bar = 1 / (365.25 * timeframe.bars_per_day)
 
-    storminess = np.exp(0.35 * _swings(random, len(dates), 25) - 0.35**2)[day]
-    volatility = _YEARLY_VOLATILITY * storminess * np.sqrt(years_a_bar)
+    regime = np.exp(0.35 * _mean_reverting(random, len(dates), 25) - 0.35**2)[day]
+    volatility = _YEARLY_VOLATILITY * regime * np.sqrt(years_a_bar)
     shocks = random.standard_t(_TAIL_DEGREES, count) * np.sqrt(1 - 2 / _TAIL_DEGREES)
     expected = (_YEARLY_DRIFT + _YEARLY_VOLATILITY * edge[day]) * years_a_bar
     returns = expected + np.clip(volatility * shocks, -0.6, 0.6)
@@ -101,14 +101,14 @@ def _bars(random: np.random.Generator, timeframe: Timeframe, dates: Ints, edge: 
     high, low = np.maximum(open_, close) * wicks[0], np.minimum(open_, close) / wicks[1]
     digits = max(2, 4 - int(np.log10(path.min())))
     open_, high, low, close = np.round([open_, high, low, close], digits)
-    volume = 1000 * storminess * (1 + np.abs(shocks)) * random.lognormal(0, 0.3, count)
+    volume = 1000 * regime * (1 + np.abs(shocks)) * random.lognormal(0, 0.3, count)
     return Bars(SYNTHETIC_ASSET, timeframe, time, open_, high, low, close, volume.round(3))
 
 
-def _series(random: np.random.Generator, name: str, dates: Ints, mood: Floats) -> Series:
+def _series(random: np.random.Generator, name: str, dates: Ints, sentiment: Floats) -> Series:
     level, spread, half_life_days, shown, weekdays = _SERIES[name]
-    own = _swings(random, len(dates), half_life_days)
-    values = level * np.exp(spread * (shown * mood + np.sqrt(1 - shown**2) * own))
+    own = _mean_reverting(random, len(dates), half_life_days)
+    values = level * np.exp(spread * (shown * sentiment + np.sqrt(1 - shown**2) * own))
     # 1970-01-01 was a Thursday.
     kept = np.isin((dates // DAY_SECONDS + 3) % 7, list(weekdays))
     return Series(name, dates[kept], values[kept])

@@ -60,33 +60,33 @@ def preset_block(model: Model, name: str) -> str:
     return _render("preset.pine", model=model, name=name, formulas=formulas)
 
 
-def strategy_script(scored: Strategy, name: str) -> str:
+def strategy_script(strategy: Strategy, name: str) -> str:
     """The strategy, linted. An error names the cause if TradingView could not run this model."""
-    return _strategy(scored, _shared(scored, name))
+    return _render_strategy(strategy, _template_values(strategy, name))
 
 
-def all_scripts(scored: Strategy, name: str) -> dict[str, str]:
+def all_scripts(strategy: Strategy, name: str) -> dict[str, str]:
     """The strategy, the preset and the indicators, by file name.
 
     A schema with more columns than one script can plot gets several features indicators.
     """
-    shared = _shared(scored, name)
+    shared = _template_values(strategy, name)
     titles = [
         f"layer {depth} unit {unit}"
-        for depth, layer in enumerate(scored.model.members[0].layers[:-1], start=1)
+        for depth, layer in enumerate(strategy.model.members[0].layers[:-1], start=1)
         for unit in range(1, len(layer.bias) + 1)
     ]
     scripts = {
-        STRATEGY: _strategy(scored, shared),
+        STRATEGY: _render_strategy(strategy, shared),
         PRESET: shared["preset"],
-        "score.pine": _linted(
+        "score.pine": _script(
             "score.pine", **shared, unit_titles=titles[:_MOST_UNITS_SHOWN], unit_plots=_UNIT_PLOTS
         ),
     }
-    columns = range(len(scored.model.inputs.columns))
+    columns = range(len(strategy.model.inputs.columns))
     for number, start in enumerate(columns[::PLOTS_USED], start=1):
         file = "features.pine" if number == 1 else f"features_{number}.pine"
-        scripts[file] = _linted("features.pine", **shared, page=columns[start : start + PLOTS_USED])
+        scripts[file] = _script("features.pine", **shared, page=columns[start : start + PLOTS_USED])
     return scripts
 
 
@@ -100,8 +100,8 @@ def require_lint(script: str, label: str, remedy: str) -> None:
             )
 
 
-def _strategy(scored: Strategy, shared: dict[str, Any]) -> str:
-    model = scored.model
+def _render_strategy(strategy: Strategy, shared: dict[str, Any]) -> str:
+    model = strategy.model
     if model.trading.daily_vol_target_pct is not None:
         sizing = pine_features(
             model.inputs, model.data.timeframe, model.data.inactive, [BAR_VOLATILITY]
@@ -110,27 +110,27 @@ def _strategy(scored: Strategy, shared: dict[str, Any]) -> str:
     about = {"model": model.weights_sha256, "name": shared["name"], "market": model.market}
     # TradingView would expand a {{placeholder}} in a name.
     fields = json.dumps(about, separators=(",", ":"))[1:-1].replace("{", "\\u007b")
-    return _linted(
+    return _script(
         "strategy.pine",
         **shared,
-        costs=with_steps(model.costs, scored.inputs.bars),
+        costs=with_steps(model.costs, strategy.inputs.bars),
         alert_start="{" + fields,
         level_tolerance=LEVEL_TOLERANCE,
         lot_tolerance=LOT_TOLERANCE,
     )
 
 
-def _shared(scored: Strategy, name: str) -> dict[str, Any]:
+def _template_values(strategy: Strategy, name: str) -> dict[str, Any]:
     """What every template is given."""
-    model, timeframe = scored.model, scored.model.data.timeframe
-    _require_exportable(model, scored.inputs.bars)
+    model, timeframe = strategy.model, strategy.model.data.timeframe
+    _require_exportable(model, strategy.inputs.bars)
     return {
         "model": model,
         "name": name,
         "features": pine_features(model.inputs, timeframe, model.data.inactive),
         "preset": preset_block(model, name),
-        "reference": reference_scores(scored),
-        "begins_ms": feed_beginnings_ms(scored),
+        "reference": reference_scores(strategy),
+        "begins_ms": feed_beginnings_ms(strategy),
         "warmup_bars": chart_warmup_bars(model),
         "train_start_ms": to_seconds(model.data.train_start) * 1000,
         "train_end_ms": to_seconds(model.data.train_end) * 1000,
@@ -145,14 +145,14 @@ def _require_exportable(model: Model, bars: Bars) -> None:
             f"This model's {parameters:,} parameters do not fit TradingView's 100,000 tokens: "
             "train with fewer --seeds or smaller --hidden layers."
         )
-    if used_series(model.inputs, model.data.inactive) and _closes(bars):
+    if used_series(model.inputs, model.data.inactive) and _has_closed_days(bars):
         raise RefusedError(
             f"{bars.asset} closes on some days, and a chart cannot see what an outside series "
             "does on those, so it would not trade what was tested: train with --schema price."
         )
 
 
-def _closes(bars: Bars) -> bool:
+def _has_closed_days(bars: Bars) -> bool:
     """Whether some day of the week has under half its share of the bars."""
     per_weekday = np.bincount(bars.time // DAY_SECONDS % 7, minlength=7)
     return bars.timeframe.seconds <= DAY_SECONDS and per_weekday.min() < len(bars) / 7 / 2
@@ -169,7 +169,8 @@ def _layer_call(member: Member, number: int, depth: int) -> str:
     return f"evo_{_activation(member, depth)}(evo_w{layer}, evo_b{layer}, {below})"
 
 
-def _linted(template: str, **values: Any) -> str:
+def _script(template: str, **values: Any) -> str:
+    """Render a template, and refuse the result unless it passes the linter."""
     script = _render(template, **values)
     require_lint(
         script,

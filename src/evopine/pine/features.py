@@ -23,7 +23,7 @@ from evopine.features.schema import Schema
 from evopine.features.windows import ZERO
 from evopine.market.timeframe import Timeframe
 from evopine.pine.feed import QUEUE, Feed, batch_sizes, feed_of
-from evopine.pine.limits import MAX_HISTORY_BARS
+from evopine.pine.lint.budgets import MAX_HISTORY_BARS
 from evopine.pine.text import pine_comment, pine_float, pine_string, pine_word
 
 _BEGUN = """\
@@ -75,7 +75,7 @@ def pine_features(
     graph, results = schema_graph(schema, timeframe)
     extras = [graph.add(expression, "the expression") for expression in extra]
     wanted = [step for place, step in enumerate(results) if place not in inactive] + extras
-    steps = graph.needed(wanted)
+    steps = graph.dependencies(wanted)
     writer = _Writer(graph, steps, wanted, _own_pine(schema))
 
     names = dict.fromkeys(step.name for step in steps if step.kind == RELEASED)
@@ -145,11 +145,11 @@ class _Writer:
                 self._own_line.update((step, *step.inputs))
         # Where the schema says what a gap means, a gap is no fault of the feed.
         guards = [step for step in steps if step.kind in ("nz", "na")]
-        self._optional = set(graph.needed(guards))
+        self._optional = set(graph.dependencies(guards))
 
     def request(self, feed: Feed, batch: int) -> list[str]:
         """One request for all the transforms of a series, which run on its own daily bars."""
-        transforms = [step.inputs[0] for step in self._released(feed)]
+        transforms = [step.inputs[0] for step in self._release_steps(feed)]
         body = [*self.define(*transforms), "int day = time_tradingday"]
         newest = ["day", *(self.text[step] for step in transforms)]
         earlier = [f"{value}[{back}]" for back in range(1, batch) for value in newest]
@@ -167,7 +167,7 @@ class _Writer:
     def release(self, feed: Feed, batch: int) -> list[str]:
         """The lines that apply a series' lag, and that tell whether it is missing or stale."""
         self.helpers[QUEUE] = None
-        declared, released = feed.series, self._released(feed)
+        declared, released = feed.series, self._release_steps(feed)
         queue, newest = f"{feed.stem}_queue", self.row(feed, 0)[0]
         lines = [
             "",
@@ -192,7 +192,7 @@ class _Writer:
 
     def column(self, variable: str, result: Step) -> list[str]:
         """The lines that make ``variable``: zero where ``result`` is na or has not begun."""
-        lines, steps = self.define(result), self._graph.needed([result])
+        lines, steps = self.define(result), self._graph.dependencies([result])
         value = f"nz({self.text[result]})"
         late = [step for step in steps if step.kind in (RELEASED, READY_MADE)]
         # Only these steps can turn a missing input into a number.
@@ -207,7 +207,7 @@ class _Writer:
     def define(self, *results: Step) -> list[str]:
         """The lines that ``results`` need and that have not been written yet."""
         lines = []
-        for step in self._graph.needed(results):
+        for step in self._graph.dependencies(results):
             if step in self.text:
                 continue
             if step.kind == NUMBER:
@@ -252,11 +252,11 @@ class _Writer:
         self.text[step] = variable
         return f"{'bool' if step.is_condition else 'float'} {variable} = {expression}"
 
-    def _released(self, feed: Feed) -> list[Step]:
+    def _release_steps(self, feed: Feed) -> list[Step]:
         name = feed.series.name
         return [step for step in self._steps if (step.kind, step.name) == (RELEASED, name)]
 
     def row(self, feed: Feed, back: int) -> list[str]:
         """The variables that hold the observation ``back`` before the newest: date, transforms."""
-        places = range(1, len(self._released(feed)) + 1)
+        places = range(1, len(self._release_steps(feed)) + 1)
         return [f"{feed.stem}_date{back}", *(f"{feed.stem}_value{back}_{n}" for n in places)]

@@ -7,7 +7,7 @@ from operator import mul
 from evopine.errors import InputError
 from evopine.market.catalog import SeriesDeclaration
 from evopine.market.timeframe import DAY_SECONDS, Timeframe
-from evopine.pine.limits import MAX_TUPLE_ELEMENTS
+from evopine.pine.lint.budgets import MAX_TUPLE_ELEMENTS
 from evopine.pine.text import pine_word
 
 _LONGEST_BATCH = 5

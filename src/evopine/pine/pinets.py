@@ -73,7 +73,7 @@ def run_pine(
 
     ``inputs`` overrides the script's inputs, each by the name of its variable.
     """
-    node, package = _node(), _installed()
+    node, package = _node(), _install_pinets()
     bars = chart.bars
     prices = [getattr(bars, column).tolist() for column in VALUE_COLUMNS]
     if np.isnan(bars.volume).any():
@@ -132,7 +132,7 @@ def _node() -> str:
     )
 
 
-def _installed() -> Path:
+def _install_pinets() -> Path:
     """The folder that holds the pinned PineTS, which the first call installs."""
     package = user_cache_path("evopine") / f"pinets-{VERSION}"
     if package.is_dir():

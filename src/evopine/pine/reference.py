@@ -1,4 +1,4 @@
-"""What a script carries so that it can tell whether its chart is the one that was tested."""
+"""Reference values in a script, by which it checks that its chart has the tested data."""
 
 from dataclasses import dataclass
 
@@ -34,32 +34,32 @@ class Reference:
     tolerance_pct: int = TOLERANCE_PCT
 
 
-def reference_scores(scored: Strategy) -> Reference:
+def reference_scores(strategy: Strategy) -> Reference:
     """The reference, which ends with the last stored bar."""
-    bars, trained = scored.inputs.bars, scored.inputs.trained
+    bars, trained = strategy.inputs.bars, strategy.inputs.trained
     rows = np.arange(len(bars) - 1, trained.start - 1, -_STRIDE)[:_REFERENCE_BARS][::-1]
     times = bars.time[rows]
     shift = _DAY_SHIFT_SECONDS if bars.timeframe.seconds >= DAY_SECONDS else 0
     if shift:
         times = (times + shift) // DAY_SECONDS * DAY_SECONDS
-    spread = float(scored.scores[trained.start : trained.stop].std())
+    spread = float(strategy.scores[trained.start : trained.stop].std())
     return Reference(
         times_ms=tuple((times * 1000).tolist()),
         day_shift_ms=shift * 1000,
-        scores=tuple(scored.scores[rows].round(9).tolist()),
+        scores=tuple(strategy.scores[rows].round(9).tolist()),
         span=f"{iso_date(times[0])} to {iso_date(times[-1])}",
         tolerance=max(float(f"{spread * TOLERANCE_PCT / 100:.2g}"), _LEAST_TOLERANCE),
     )
 
 
-def feed_beginnings_ms(scored: Strategy) -> dict[str, int]:
+def feed_beginnings_ms(strategy: Strategy) -> dict[str, int]:
     """When each series first gave all its columns a value.
 
     Before then Python trades on zeros, so a chart that lacks the feed there is not at fault.
     """
-    model, begins = scored.model, {}
+    model, begins = strategy.model, {}
     for declared in used_series(model.inputs, model.data.inactive):
-        dates = scored.inputs.data.series[declared.name].date
+        dates = strategy.inputs.data.series[declared.name].date
         first = dates[min(series_warmup(model.inputs, declared.name), len(dates) - 1)]
         begins[declared.name] = int(first + declared.lag_days * DAY_SECONDS) * 1000
     return begins

@@ -1,4 +1,4 @@
-"""Holding a script, as PineTS runs it, to Python's features, scores and trades."""
+"""Running a script in PineTS, and comparing its features, scores and trades with Python's."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -70,45 +70,45 @@ class Parity:
     first_difference: Difference | None
 
 
-def verify_script(script: str, scored: Strategy, bars: int | None = None) -> Parity:
-    """Run ``script`` on the last ``bars`` bars, and compare it with ``scored``.
+def verify_script(script: str, strategy: Strategy, bars: int | None = None) -> Parity:
+    """Run ``script`` on the last ``bars`` bars, and compare it with ``strategy``.
 
     Python's features come from the whole history, so a short run also tests the warm-up.
     """
-    first = _first_bar(scored, bars)
-    chart = chart_for(scored, first)
-    run = run_pine(script, chart, _VARIABLES, _symbol_inputs(scored))
-    return compare_run(run, scored, first)
+    first = _first_bar(strategy, bars)
+    chart = chart_for(strategy, first)
+    run = run_pine(script, chart, _VARIABLES, _symbol_inputs(strategy))
+    return compare_run(run, strategy, first)
 
 
-def chart_for(scored: Strategy, first: int) -> Chart:
+def chart_for(strategy: Strategy, first: int) -> Chart:
     """The bars from ``first`` on, and as much of each series as they need."""
-    model, bars = scored.model, scored.inputs.bars[first:]
+    model, bars = strategy.model, strategy.inputs.bars[first:]
     feeds = {}
-    for name, symbol in _symbols(scored).items():
-        series = scored.inputs.data.series[name]
+    for name, symbol in _symbols(strategy).items():
+        series = strategy.inputs.data.series[name]
         # Older history changes nothing after the warm-up, and PineTS is slow on it.
         start = int(np.searchsorted(series.date, bars.time[0]))
         start = max(start - series_warmup(model.inputs, name) - 2, 0)
         feeds[symbol] = series.between(int(series.date[start]), int(bars.close_time[-1]))
-    return Chart(bars, feeds, scored.account.tick, scored.account.lot)
+    return Chart(bars, feeds, strategy.account.tick, strategy.account.lot)
 
 
-def compare_run(run: PineRun, scored: Strategy, first: int) -> Parity:
+def compare_run(run: PineRun, strategy: Strategy, first: int) -> Parity:
     """How a run on the bars from ``first`` on agrees with Python."""
-    model, bars = scored.model, scored.inputs.bars
+    model, bars = strategy.model, strategy.inputs.bars
     warm = first + chart_warmup_bars(model)
     count, times = len(bars) - warm, bars.time[warm:]
     names = [f"column {n} ({each.name!r})" for n, each in enumerate(model.inputs.columns, 1)]
     features = _values(run, "features", (count, len(names)))
     scores = _values(run, "score", (count,))
-    feature_gap, feature = _gaps("feature", names, times, features, scored.inputs.features[warm:])
+    feature_gap, feature = _gaps("feature", names, times, features, strategy.inputs.features[warm:])
     score_gap, score = _gaps(
-        "score", ["the score"], times, scores[:, None], scored.scores[warm:, None]
+        "score", ["the score"], times, scores[:, None], strategy.scores[warm:, None]
     )
 
-    window = range(max(warm, scored.inputs.trained.start), len(bars))
-    ours = [as_fill(trade) for trade in scored.backtest(window).trades]
+    window = range(max(warm, strategy.inputs.trained.start), len(bars))
+    ours = [as_fill(trade) for trade in strategy.backtest(window).trades]
     theirs = {trade.entry_time: trade for trade in run.trades}
     matching = sum(not any(unequal(trade, theirs.get(trade.entry_time))) for trade in ours)
     trade = _first_trade_difference(ours, run.trades)
@@ -131,9 +131,9 @@ def compare_run(run: PineRun, scored: Strategy, first: int) -> Parity:
     )
 
 
-def _first_bar(scored: Strategy, bars: int | None) -> int:
-    stored = len(scored.inputs.bars)
-    warmup = chart_warmup_bars(scored.model)
+def _first_bar(strategy: Strategy, bars: int | None) -> int:
+    stored = len(strategy.inputs.bars)
+    warmup = chart_warmup_bars(strategy.model)
     wanted = min(max(DEFAULT_BARS, 2 * warmup) if bars is None else bars, stored)
     if wanted <= warmup:
         raise InputError(
@@ -147,16 +147,16 @@ def _first_bar(scored: Strategy, bars: int | None) -> int:
     return stored - wanted
 
 
-def _symbols(scored: Strategy) -> dict[str, str]:
+def _symbols(strategy: Strategy) -> dict[str, str]:
     """Each series' symbol; or its name, for all, if PineTS could not tell two symbols apart."""
-    used = used_series(scored.model.inputs, scored.model.data.inactive)
+    used = used_series(strategy.model.inputs, strategy.model.data.inactive)
     if len({feed_key(declared.symbol) for declared in used}) < len(used):
         return {declared.name: declared.name for declared in used}
     return {declared.name: declared.symbol for declared in used}
 
 
-def _symbol_inputs(scored: Strategy) -> dict[str, str]:
-    model, symbols = scored.model, _symbols(scored)
+def _symbol_inputs(strategy: Strategy) -> dict[str, str]:
+    model, symbols = strategy.model, _symbols(strategy)
     if all(symbols.get(each.name, each.symbol) == each.symbol for each in model.inputs.series):
         return {}
     feeds = pine_features(model.inputs, model.data.timeframe, model.data.inactive).feeds

@@ -39,7 +39,7 @@ def holds_numbers(column: pl.Series) -> bool:
     """Whether a column is of numbers, though some may be mistyped, and not of names or dates."""
     if column.dtype != pl.String:
         return column.dtype.is_numeric()
-    cells = _tidied(_sample(column.drop_nulls())).drop_nulls()
+    cells = _tidy(_sample(column.drop_nulls())).drop_nulls()
     readable = cells.str.contains("|".join(_WRITTEN_WITH.values()))
     return 2 * readable.sum() >= len(cells)
 
@@ -67,7 +67,7 @@ def _from_text(table: Table, place: int, decimal: DecimalMark) -> pl.Series:
     rows = (numbers.is_null() & cells.is_not_null()).arg_true()
     if rows.is_empty():
         return numbers
-    rest = _tidied(cells.gather(rows))
+    rest = _tidy(cells.gather(rows))
     digits = rest.str.replace_all("," if decimal == "point" else ".", "", literal=True)
     found = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     wrong = rest.is_not_null() & (found.is_null() | ~rest.str.contains(_WRITTEN_WITH[decimal]))
@@ -77,7 +77,7 @@ def _from_text(table: Table, place: int, decimal: DecimalMark) -> pl.Series:
     return numbers.scatter(rows, found)
 
 
-def _tidied(cells: pl.Series) -> pl.Series:
+def _tidy(cells: pl.Series) -> pl.Series:
     """Cells without spaces, currency signs and suffixes; null where they say "missing"."""
     text = pl.first().str.normalize("NFKC").str.to_lowercase().str.strip_chars(' \t"\r')
     number = (
@@ -103,7 +103,7 @@ def _has_fractions(column: pl.Series) -> bool:
 
 def _decimal_mark(table: Table, places: Sequence[int]) -> DecimalMark:
     for choose in (_sample, pl.Series.clone):
-        columns = [_tidied(choose(table.column(place))) for place in places]
+        columns = [_tidy(choose(table.column(place))) for place in places]
         cells = pl.concat(columns)
         point, comma = (cells.str.contains(pattern) for pattern in _WRITTEN_WITH.values())
         if (point != comma).any():

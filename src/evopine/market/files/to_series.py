@@ -71,7 +71,7 @@ def _names(source: Dated, file_name: str, hints: Hints, note: Note) -> dict[int,
         raise InputError(f"{table.label} has dates but no values: export or download it again.")
     places = places or [source.others[0]]
     if hints.series:
-        return {_chosen(source, places, hints): series_name(hints.series)}
+        return {_choose_column(source, places, hints): series_name(hints.series)}
 
     names = {}
     for place in places:
@@ -95,7 +95,7 @@ def _names(source: Dated, file_name: str, hints: Hints, note: Note) -> dict[int,
     return names
 
 
-def _chosen(source: Dated, places: list[int], hints: Hints) -> int:
+def _choose_column(source: Dated, places: list[int], hints: Hints) -> int:
     """The column asked for; else the one titled like the series, the only one, or the close."""
     table, prices = source.table, price_places(source)
     titles = {place: name for name, place in prices.items()}

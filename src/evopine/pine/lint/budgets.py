@@ -1,13 +1,13 @@
-"""TradingView's limits, and the ledger of what a script spends and what is wrong with it."""
+"""TradingView's limits, and the log of a script's findings and its use of those limits."""
 
 from dataclasses import dataclass
 from typing import Literal
 
-from evopine.pine.limits import MAX_HISTORY_BARS, MAX_TUPLE_ELEMENTS
-
 Severity = Literal["error", "warning"]
 
 MAX_SCRIPT_BYTES = 5_000_000
+MAX_HISTORY_BARS = 5_000
+MAX_TUPLE_ELEMENTS = 127
 
 # Each budget's limit, what it counts, and how to spend less.
 _BUDGETS = {
@@ -44,7 +44,7 @@ class Finding:
     message: str
 
 
-class Ledger:
+class Log:
     """Collects findings and spending while a script is read."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evopine.errors import InputError
-from evopine.pine.lint.budgets import MAX_SCRIPT_BYTES, Budget, Finding, Ledger
+from evopine.pine.lint.budgets import MAX_SCRIPT_BYTES, Budget, Finding, Log
 from evopine.pine.lint.builtins import DECLARATIONS
 from evopine.pine.lint.rules import Rules
 from evopine.pine.lint.statements import parse
@@ -58,16 +58,16 @@ def check_script(text: str, label: str = "The script") -> CheckResult:
     if version not in _VERSIONS:
         raise InputError(f"{label} is Pine v{version}: convert it to v5 or v6 in the Pine Editor.")
 
-    ledger = Ledger()
+    log = Log()
     if not stated:
-        ledger.error(1, "version", "Without //@version=6, TradingView reads this as v1: add it.")
+        log.error(1, "version", "Without //@version=6, TradingView reads this as v1: add it.")
     try:
-        _read(logical_lines(text, ledger), version, ledger)
+        _read(logical_lines(text, log), version, log)
     except RecursionError:
         raise InputError(f"{label} is nested too deeply to check: split its expressions.") from None
-    findings = ledger.findings()
+    findings = log.findings()
     passed = all(each.severity != "error" for each in findings)
-    return CheckResult(passed, ledger.budgets(), findings)
+    return CheckResult(passed, log.budgets(), findings)
 
 
 def _refuse_oversized(size_bytes: int, label: str) -> None:
@@ -77,14 +77,14 @@ def _refuse_oversized(size_bytes: int, label: str) -> None:
         )
 
 
-def _read(lines: list[Line], version: int, ledger: Ledger) -> None:
+def _read(lines: list[Line], version: int, log: Log) -> None:
     costs = [sum(map(estimated_tokens, line.tokens)) for line in lines]
     for line, cost in zip(lines, costs, strict=True):
-        ledger.spend("estimated_tokens", cost, line.tokens[0].line)
+        log.spend("estimated_tokens", cost, line.tokens[0].line)
     if sum(costs) > _HOPELESS_TOKENS:
-        ledger.warn(1, "too_complex", "The script is so long that only its size was checked.")
+        log.warn(1, "too_complex", "The script is so long that only its size was checked.")
         return
-    Walk(Rules(version, ledger), reassigned_names(lines)).script(parse(lines, ledger))
+    Walk(Rules(version, log), reassigned_names(lines)).script(parse(lines, log))
     openings = ([token.text for token in line.tokens[:2]] for line in lines)
     if not any(words[0] in DECLARATIONS and words[1:] == ["("] for words in openings):
-        ledger.error(1, "declaration", "The script has no indicator(), strategy() or library().")
+        log.error(1, "declaration", "The script has no indicator(), strategy() or library().")

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 
-from evopine.pine.lint.budgets import Ledger
+from evopine.pine.lint.budgets import Log
 from evopine.pine.lint.expressions import Node
 from evopine.pine.lint.scopes import Scope
 from evopine.pine.lint.values import (
@@ -11,7 +11,7 @@ from evopine.pine.lint.values import (
     SERIES,
     SIMPLE,
     Value,
-    derived,
+    derive,
 )
 
 _CHART_TIMEFRAME = ("timeframe.period", "timeframe.main_period", "''")
@@ -21,8 +21,8 @@ _OFF, _ON = "barmerge.lookahead_off", "barmerge.lookahead_on"
 class Requests:
     """Counts each distinct request once, as TradingView does."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, log: Log) -> None:
+        self._log = log
         self._seen: set[Hashable] = set()
 
     def add(
@@ -38,9 +38,9 @@ class Requests:
         dynamic = any(each.qualifier == SERIES for each in arguments if each is not expression)
         if dynamic and scope.repeats in (None, 1):
             message = "This counts as one request here, but as one for each symbol and timeframe."
-            self._ledger.warn(line, "dynamic_request", message)
-        self._ledger.spend("requests", (dynamic and scope.repeats) or 1, line)
-        self._ledger.spend("tuple_elements", len(expression.items), line)
+            self._log.warn(line, "dynamic_request", message)
+        self._log.spend("requests", (dynamic and scope.repeats) or 1, line)
+        self._log.spend("tuple_elements", len(expression.items), line)
 
     def _check_lookahead(self, expression: Value, named: dict[str, Value], line: int) -> None:
         lookahead = named["lookahead"].key if "lookahead" in named else _OFF
@@ -48,7 +48,7 @@ class Requests:
         if lookahead == _OFF or same_bars or expression.timing == KNOWN_AT_OPEN:
             return
         sure = lookahead == _ON and expression.timing == NEEDS_CLOSE
-        (self._ledger.error if sure else self._ledger.warn)(
+        (self._log.error if sure else self._log.warn)(
             line,
             "lookahead",
             f"This request {'shows' if sure else 'may show'} a higher timeframe's bar before it "
@@ -56,7 +56,7 @@ class Requests:
         )
 
 
-def requested(expression: Value, arguments: list[Value]) -> Value:
+def request_result(expression: Value, arguments: list[Value]) -> Value:
     """The result of ``request.security``, which can stay simple if its expression is."""
-    items = tuple(requested(item, [item, *arguments]) for item in expression.items)
-    return derived(expression.held_type, "request", arguments, SIMPLE, items=items)
+    items = tuple(request_result(item, [item, *arguments]) for item in expression.items)
+    return derive(expression.held_type, "request", arguments, SIMPLE, items=items)

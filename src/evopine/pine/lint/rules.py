@@ -4,9 +4,9 @@ import operator
 from dataclasses import replace
 
 from evopine.pine.lint import builtins
-from evopine.pine.lint.budgets import Ledger
+from evopine.pine.lint.budgets import Log
 from evopine.pine.lint.expressions import Node
-from evopine.pine.lint.requests import Requests, requested
+from evopine.pine.lint.requests import Requests, request_result
 from evopine.pine.lint.scopes import Scope, by_name
 from evopine.pine.lint.values import (
     CONST,
@@ -19,7 +19,7 @@ from evopine.pine.lint.values import (
     UNSURE,
     Value,
     common_type,
-    derived,
+    derive,
     fits,
 )
 
@@ -45,27 +45,27 @@ def looks_back(function: str) -> bool:
 
 
 class Rules:
-    """Judges values as the walk meets them, and keeps the counts that span the script."""
+    """Checks each value that the tree walk meets, and keeps the counts that span the script."""
 
-    def __init__(self, version: int, ledger: Ledger) -> None:
-        self.version, self.ledger = version, ledger
+    def __init__(self, version: int, log: Log) -> None:
+        self.version, self.log = version, log
         self.declaration = ""
-        self._requests = Requests(ledger)
+        self._requests = Requests(log)
 
     def require(self, given: Value, wanted: str, what: str, line: int) -> None:
         """Report a value that ``what``, of the type ``wanted``, cannot take."""
         if fits(given.type, wanted, self.version):
             return
         if (given.type, wanted) == ("na", "bool"):
-            self.ledger.error(line, "bool_na", "A bool cannot be na in v6: use false.")
+            self.log.error(line, "bool_na", "A bool cannot be na in v6: use false.")
             return
         remedy = "compare it, as in x != 0" if wanted == "bool" else "convert it"
-        self.ledger.error(line, "type", f"{what} must be {wanted}, not {given.type}: {remedy}.")
+        self.log.error(line, "type", f"{what} must be {wanted}, not {given.type}: {remedy}.")
 
     def require_simple(self, given: Value, what: str, line: int) -> None:
         if given.qualifier == SERIES:
             message = f"{what} must not change from bar to bar: give a constant or an input."
-            self.ledger.error(line, "series_argument", message)
+            self.log.error(line, "series_argument", message)
 
     def hold(self, declared: Node, value: Value, line: int) -> Value:
         """``value`` as held by a variable or parameter, which may name a type and a qualifier."""
@@ -89,20 +89,20 @@ class Rules:
             self.condition(right, line)
         elif symbol in ("==", "!="):
             if "na" in types and self.version >= 6:
-                self.ledger.error(line, "type", "Nothing can be compared with na: use na(x).")
+                self.log.error(line, "type", "Nothing can be compared with na: use na(x).")
         elif not types <= {"", "na", *NUMBERS} and (symbol != "+" or types - {"", "na", "string"}):
             names = " and ".join(sorted(types - {""}))
-            self.ledger.error(line, "type", f"'{symbol}' cannot take {names}: convert first.")
+            self.log.error(line, "type", f"'{symbol}' cannot take {names}: convert first.")
         if symbol not in _ARITHMETIC:
-            return derived("bool", symbol, both)
+            return derive("bool", symbol, both)
         type_ = "string" if "string" in types else common_type(both)
         number = _calculate(symbol, left.number, right.number)
         if type_ == "string":
-            self.ledger.reach("string_characters", number or 0, line)
+            self.log.reach("string_characters", number or 0, line)
         elif (symbol, type_) == ("/", "int"):
             # Pine takes the quotient of two ints both as an int and as a float.
             type_ = ""
-        return derived(type_, symbol, both, number=number)
+        return derive(type_, symbol, both, number=number)
 
     def history(self, source: Value, offset: Value, line: int, scope: Scope) -> Value:
         """The result of ``source[offset]``."""
@@ -111,8 +111,8 @@ class Rules:
             self._reach_back(source, offset.number, line)
             timing = KNOWN_AT_OPEN if offset.number >= 1 else source.timing
             if offset.number < 0 and offset.qualifier == CONST and scope.repeats:
-                self.ledger.error(line, "lookahead", "A negative offset asks for a future bar.")
-        return replace(derived(source.type, "[]", (source, offset), SERIES), timing=timing)
+                self.log.error(line, "lookahead", "A negative offset asks for a future bar.")
+        return replace(derive(source.type, "[]", (source, offset), SERIES), timing=timing)
 
     def call(self, node: Node, arguments: list[Value], scope: Scope) -> Value:
         """Check a call of a built-in function, and give its result."""
@@ -128,37 +128,31 @@ class Rules:
             if scope.reached:
                 self._requests.add(node, arguments, named, scope)
             if name == "request.security" and "expression" in named:
-                return requested(named["expression"], arguments)
+                return request_result(named["expression"], arguments)
         elif parameters:
             self._sizes(name, named, scope.call_line or line)
         elif name == "array.from":
             others = any(each.type == "string" for each in arguments)
-            self.ledger.reach(
-                f"array_from_{'others' if others else 'numbers'}", len(arguments), line
-            )
-            self.ledger.reach("collection_elements", len(arguments), line)
+            self.log.reach(f"array_from_{'others' if others else 'numbers'}", len(arguments), line)
+            self.log.reach("collection_elements", len(arguments), line)
         elif name in ("na", "nz", "fixnan"):
             if self.version >= 6 and arguments and arguments[0].type == "bool":
-                self.ledger.error(line, "bool_na", f"A bool is never na in v6: drop {name}().")
+                self.log.error(line, "bool_na", f"A bool is never na in v6: drop {name}().")
         elif name.startswith("strategy.") and self.declaration == "indicator":
-            self.ledger.error(
-                line, "declaration", f"{name}() needs a strategy(), not an indicator()."
-            )
+            self.log.error(line, "declaration", f"{name}() needs a strategy(), not an indicator().")
         return _result(name, arguments, by_name(("defval",), node.labels, arguments).get("defval"))
 
     def _keywords(self, node: Node) -> None:
         keywords = [keyword for keyword in node.labels if keyword]
         if not all(node.labels[len(node.labels) - len(keywords) :]):
-            self.ledger.error(node.line, "arguments", "Put positional arguments before named ones.")
+            self.log.error(node.line, "arguments", "Put positional arguments before named ones.")
         if self.version >= 6:
             if len(set(keywords)) < len(keywords):
-                self.ledger.error(
+                self.log.error(
                     node.line, "arguments", f"{node.text}() is given one argument twice."
                 )
             for gone in {"when", "transp"}.intersection(keywords):
-                self.ledger.error(
-                    node.line, "arguments", f"v6 has no parameter '{gone}': remove it."
-                )
+                self.log.error(node.line, "arguments", f"v6 has no parameter '{gone}': remove it.")
 
     def _output(
         self, node: Node, arguments: list[Value], named: dict[str, Value], scope: Scope
@@ -168,11 +162,11 @@ class Rules:
             message = (
                 f"{name}() works only in the global scope: move any condition into its arguments."
             )
-            self.ledger.error(line, "local_scope", message)
+            self.log.error(line, "local_scope", message)
             return
         if name in builtins.DECLARATIONS:
             if self.declaration:
-                self.ledger.error(
+                self.log.error(
                     line, "declaration", "A script has one declaration: remove this one."
                 )
             self.declaration = name
@@ -189,7 +183,7 @@ class Rules:
             count = sum(each.qualifier == SERIES for each in arguments)
         elif name.startswith("plot"):
             count += sum("color" in key and each.qualifier > CONST for key, each in named.items())
-        self.ledger.spend("plots", count, line)
+        self.log.spend("plots", count, line)
 
     def _sizes(self, name: str, named: dict[str, Value], line: int) -> None:
         for parameter in builtins.INT_PARAMETERS.intersection(named):
@@ -198,14 +192,14 @@ class Rules:
                 self.require_simple(named[parameter], f"The {parameter} of {name}()", line)
         number = {parameter: each.number or 0 for parameter, each in named.items()}.get
         elements = number("size", 0) + number("rows", 0) * number("columns", 0)
-        self.ledger.reach("collection_elements", elements, line)
+        self.log.reach("collection_elements", elements, line)
         if name not in builtins.RECURSIVE:
             source = named.get("source") or named.get("var") or builtins.VARIABLES["high"]
             self._reach_back(source, number("length", 0) + number("num", 0), line)
 
     def _reach_back(self, source: Value, bars: float, line: int) -> None:
         long = source.key in builtins.LONG_HISTORY
-        self.ledger.reach("price_history_bars" if long else "history_bars", bars, line)
+        self.log.reach("price_history_bars" if long else "history_bars", bars, line)
 
 
 def _calculate(symbol: str, left: float | None, right: float | None) -> float | None:
@@ -235,5 +229,5 @@ def _result(name: str, arguments: list[Value], first: Value | None) -> Value:
     elif name.startswith(("array.", "matrix.", "map.", "request.")):
         timing = UNSURE
     size = builtins.TUPLE_SIZES.get(name, 0)
-    items = tuple(derived("", (name, place), arguments, SERIES, timing) for place in range(size))
-    return derived("tuple" if items else type_, name, arguments, qualifier, timing, number, items)
+    items = tuple(derive("", (name, place), arguments, SERIES, timing) for place in range(size))
+    return derive("tuple" if items else type_, name, arguments, qualifier, timing, number, items)

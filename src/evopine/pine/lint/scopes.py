@@ -38,7 +38,7 @@ class Scope:
     def child(self) -> "Scope":
         return replace(self, parent=self, variables={})
 
-    def guarded(self, condition: Value) -> "Scope":
+    def under_condition(self, condition: Value) -> "Scope":
         """The same scope and variables, for code that runs only if ``condition`` allows."""
         return replace(self, guard=max(self.guard, condition.qualifier), repeats=None)
 

@@ -1,32 +1,32 @@
 """Logical lines as a tree of statements. A line that cannot be read spoils only itself."""
 
-from evopine.pine.lint.budgets import Ledger
+from evopine.pine.lint.budgets import Log
 from evopine.pine.lint.expressions import KEYWORDS, MODIFIERS, Cursor, Node, UnreadableError
 from evopine.pine.lint.tokens import ASSIGNMENTS, Line, report_bad_wrap
 
 
-def parse(lines: list[Line], ledger: Ledger) -> Node:
+def parse(lines: list[Line], log: Log) -> Node:
     """The script as one block."""
-    return _Parser(lines, ledger).block(0, 1)
+    return _Parser(lines, log).block(0, 1)
 
 
 class _Parser:
-    def __init__(self, lines: list[Line], ledger: Ledger) -> None:
-        self._lines, self._ledger, self._next = lines, ledger, 0
+    def __init__(self, lines: list[Line], log: Log) -> None:
+        self._lines, self._log, self._next = lines, log, 0
 
     def block(self, depth: int, line: int) -> Node:
         statements: list[Node] = []
         while self._next_depth() >= depth:
             start, tokens = self._next, self._lines[self._next].tokens
             if self._next_depth() > depth:
-                report_bad_wrap(tokens[0].line, self._ledger)
+                report_bad_wrap(tokens[0].line, self._log)
             try:
                 statements += self._statements(self._advance(), self._lines[start].depth)
             except UnreadableError as error:
                 first = tokens[0].line
                 wrapped = first < error.line <= tokens[-1].line
                 why = f" By its indentation or an open bracket, it continues line {first}."
-                self._ledger.error(error.line, "syntax", f"{error}{why if wrapped else ''}")
+                self._log.error(error.line, "syntax", f"{error}{why if wrapped else ''}")
                 while self._next_depth() > depth:
                     self._next += 1
                 names = tuple(token.text for token in tokens if token.kind == "name")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from evopine.pine.lint.budgets import Ledger
+from evopine.pine.lint.budgets import Log
 
 BLOCK_INDENT = 4
 ASSIGNMENTS = frozenset((":=", "+=", "-=", "*=", "/=", "%="))
@@ -44,7 +44,7 @@ class Line:
     tokens: list[Token]
 
 
-def logical_lines(text: str, ledger: Ledger) -> list[Line]:
+def logical_lines(text: str, log: Log) -> list[Line]:
     """Split ``text``, whose lines end in LF. A badly wrapped line is reported, then joined."""
     lines: list[Line] = []
     brackets = 0
@@ -52,7 +52,7 @@ def logical_lines(text: str, ledger: Ledger) -> list[Line]:
         if lines and (brackets > 0 or indent % BLOCK_INDENT):
             lines[-1].tokens.extend(tokens)
         elif lines and (lines[-1].tokens[-1].text in _NEEDS_MORE or tokens[0].text in _INFIX):
-            report_bad_wrap(tokens[0].line, ledger)
+            report_bad_wrap(tokens[0].line, log)
             lines[-1].tokens.extend(tokens)
         else:
             lines.append(Line(indent // BLOCK_INDENT, tokens))
@@ -62,8 +62,8 @@ def logical_lines(text: str, ledger: Ledger) -> list[Line]:
     return lines
 
 
-def report_bad_wrap(line: int, ledger: Ledger) -> None:
-    ledger.error(
+def report_bad_wrap(line: int, log: Log) -> None:
+    log.error(
         line,
         "indentation",
         "This indentation fits no block. To continue the line above, indent by a number of "

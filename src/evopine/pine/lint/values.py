@@ -34,7 +34,7 @@ class Value:
         return "" if self.type == "na" else self.type
 
 
-def derived(
+def derive(
     type_: str,
     how: Hashable,
     inputs: Sequence[Value],
@@ -50,9 +50,9 @@ def derived(
     return Value(type_, qualifier, timing, key, number, items)
 
 
-def opaque(how: Hashable, inputs: Sequence[Value]) -> Value:
+def opaque_result(how: Hashable, inputs: Sequence[Value]) -> Value:
     """The result of code that the linter cannot see, such as a library's or a method's."""
-    return replace(derived("", how, inputs, SIMPLE), timing=UNSURE)
+    return replace(derive("", how, inputs, SIMPLE), timing=UNSURE)
 
 
 def common_type(values: Sequence[Value]) -> str:

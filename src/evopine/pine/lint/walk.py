@@ -21,8 +21,8 @@ from evopine.pine.lint.values import (
     UNSURE,
     Value,
     common_type,
-    derived,
-    opaque,
+    derive,
+    opaque_result,
 )
 
 # Calls within calls can multiply without bound.
@@ -33,8 +33,8 @@ class Walk:
     """Each ``_on_KIND`` method reads one kind of node and returns its value."""
 
     def __init__(self, rules: Rules, reassigned: set[str]) -> None:
-        self._rules, self._ledger, self._globals = rules, rules.ledger, Scope()
-        self._names, self._reassigned = Names(rules.version, rules.ledger), reassigned
+        self._rules, self._log, self._globals = rules, rules.log, Scope()
+        self._names, self._reassigned = Names(rules.version, rules.log), reassigned
         self._functions: dict[str, list[Function]] = {}
         self._open_functions: list[Function] = []
         self._reread_nodes = 0
@@ -61,7 +61,7 @@ class Walk:
 
     def _on_jump(self, node: Node, scope: Scope) -> Value:
         if not scope.in_loop:
-            self._ledger.error(node.line, "syntax", f"'{node.text}' stands outside any loop.")
+            self._log.error(node.line, "syntax", f"'{node.text}' stands outside any loop.")
         return Value()
 
     def _on_number(self, node: Node, scope: Scope) -> Value:
@@ -70,7 +70,7 @@ class Walk:
 
     def _on_string(self, node: Node, scope: Scope) -> Value:
         length = string_length(node.text)
-        self._ledger.reach("string_characters", length, node.line)
+        self._log.reach("string_characters", length, node.line)
         return Value("string", CONST, KNOWN_AT_OPEN, f"'{node.text[1:-1]}'", length)
 
     def _on_color(self, node: Node, scope: Scope) -> Value:
@@ -78,13 +78,13 @@ class Walk:
 
     def _on_tuple(self, node: Node, scope: Scope) -> Value:
         items = tuple(self._value(part, scope) for part in node.parts)
-        return derived("tuple", "tuple", items, items=items)
+        return derive("tuple", "tuple", items, items=items)
 
     def _on_name(self, node: Node, scope: Scope) -> Value:
         return self._names.value(node.text, node.line, scope)
 
     def _on_member(self, node: Node, scope: Scope) -> Value:
-        return opaque(node.text, [self._value(part, scope) for part in node.parts])
+        return opaque_result(node.text, [self._value(part, scope) for part in node.parts])
 
     def _on_unary(self, node: Node, scope: Scope) -> Value:
         operand = self._value(node.parts[0], scope)
@@ -92,13 +92,13 @@ class Walk:
             zero = Value("int", CONST, KNOWN_AT_OPEN, "0", 0)
             return self._rules.operate(node.text, zero, operand, node.line)
         self._rules.condition(operand, node.line)
-        return derived("bool", "not", [operand])
+        return derive("bool", "not", [operand])
 
     def _on_chain(self, node: Node, scope: Scope) -> Value:
         result = self._value(node.parts[0], scope)
         for symbol, part in zip(node.labels, node.parts[1:], strict=True):
             if symbol in ("and", "or") and self._rules.version >= 6:
-                scope = scope.guarded(result)
+                scope = scope.under_condition(result)
             result = self._rules.operate(symbol, result, self._value(part, scope), part.line)
         return result
 
@@ -117,16 +117,16 @@ class Walk:
             else:
                 self._rules.condition(value, part.line)
                 tests.append(value)
-                scope = scope.guarded(value)
+                scope = scope.under_condition(value)
         type_ = common_type(results)
         if node.text == "?":
             if any(part.kind == "tuple" for part in node.parts):
-                self._ledger.error(node.line, "tuple", "?: cannot give a tuple: use if and else.")
+                self._log.error(node.line, "tuple", "?: cannot give a tuple: use if and else.")
             for result in results:
                 self._rules.require(result, type_, "Each branch", node.line)
         columns = zip(*(result.items for result in results), strict=False)
-        items = tuple(derived(common_type(each), "?", [*tests, *each]) for each in columns)
-        return derived(type_, "?", tests + results, items=items)
+        items = tuple(derive(common_type(each), "?", [*tests, *each]) for each in columns)
+        return derive(type_, "?", tests + results, items=items)
 
     def _on_loop(self, node: Node, scope: Scope) -> Value:
         heads = [self._value(part, scope) for part in node.parts[:-1]]
@@ -139,23 +139,23 @@ class Walk:
         body = replace(scope.child(), guard=SERIES, repeats=repeats, in_loop=True)
         for name in node.labels:
             type_ = common_type(heads[::2]) if node.text == "to" else ""
-            counter = derived(type_, name, heads, SERIES)
+            counter = derive(type_, name, heads, SERIES)
             self._names.declare(name, Variable(counter, node.line), body)
-        return derived("", "loop", [self._on_block(node.parts[-1], body)], SERIES)
+        return derive("", "loop", [self._on_block(node.parts[-1], body)], SERIES)
 
     def _on_declare(self, node: Node, scope: Scope) -> Value:
         name, line, value = node.text, node.line, self._value(node.parts[0], scope)
         self._names.check_declared(node)
         if value.type == "na" and not node.declared_type:
-            self._ledger.error(line, "untyped_na", f"Name a type, as in float {name} = na.")
+            self._log.error(line, "untyped_na", f"Name a type, as in float {name} = na.")
         if value.type == "tuple" and node.parts[0].kind in ("tuple", "call"):
-            self._ledger.error(line, "tuple", "A variable cannot hold a tuple: write [a, b] = f().")
+            self._log.error(line, "tuple", "A variable cannot hold a tuple: write [a, b] = f().")
             value = Value()
         value = self._rules.hold(node, value, line)
         role = node.labels[0].replace("varip", "var") if node.labels else ""
         if name in self._reassigned:
             # A loop's next round, or the next bar, may bring another value than the first.
-            later = opaque(line, [value]) if role == "var" else value
+            later = opaque_result(line, [value]) if role == "var" else value
             value = replace(later, type=value.type, number=None)
         self._names.declare(name, Variable(value, line, role, scope.guard), scope)
         return value
@@ -164,9 +164,9 @@ class Walk:
         value = self._value(node.parts[0], scope)
         if (value.items or value.type in PLAIN_TYPES) and len(value.items) != len(node.labels):
             message = f"{len(node.labels)} names stand for {len(value.items) or 1} value(s)."
-            self._ledger.error(node.line, "tuple", message)
+            self._log.error(node.line, "tuple", message)
         for place, name in enumerate(node.labels):
-            item = value.items[place] if place < len(value.items) else opaque(place, [value])
+            item = value.items[place] if place < len(value.items) else opaque_result(place, [value])
             self._names.declare(
                 name, Variable(replace(item, type=item.held_type), node.line), scope
             )
@@ -180,28 +180,28 @@ class Walk:
         name, owner = target.text, scope.owner(target.text)
         if target.kind != "name" or owner is None:
             if target.kind == "name" and name in builtins.VARIABLES:
-                self._ledger.error(
+                self._log.error(
                     node.line, "assignment", f"The built-in '{name}' cannot be assigned."
                 )
             return value
         variable = owner.variables[name]
         if scope.in_function and not owner.in_function:
             message = f"A function cannot assign the global '{name}': return the value instead."
-            self._ledger.error(node.line, "assignment", message)
+            self._log.error(node.line, "assignment", message)
         elif variable.role in ("parameter", "const"):
             message = f"The {variable.role} '{name}' cannot be assigned: copy it to a variable."
-            self._ledger.error(node.line, "assignment", message)
+            self._log.error(node.line, "assignment", message)
         self._rules.require(value, old.type, f"'{name}'", node.line)
         grows = variable.role == "var" and node.text != ":=" and self._rules.version >= 6
         guard = scope.guard if variable.guard < scope.guard else CONST
         qualifier = SERIES if grows else max(guard, SIMPLE)
         timing = UNSURE if guard == SERIES else KNOWN_AT_OPEN
-        variable.value = derived(old.type, node.line, [old, value], qualifier, timing)
+        variable.value = derive(old.type, node.line, [old, value], qualifier, timing)
         return variable.value
 
     def _on_function(self, node: Node, scope: Scope) -> Value:
         if scope.parent:
-            self._ledger.error(node.line, "local_scope", "Define functions in the global scope.")
+            self._log.error(node.line, "local_scope", "Define functions in the global scope.")
         for declared in (node, *node.parts[:-1]):
             self._names.check_declared(declared)
         function = Function(node)
@@ -235,9 +235,9 @@ class Walk:
             return self._call_own(node, ("", *node.labels), [subject, *arguments], scope)
         self._names.check_known(name, node.line, builtins.LISTED_FUNCTIONS, builtins.FUNCTIONS)
         return (
-            derived("", name, arguments, SIMPLE)
+            derive("", name, arguments, SIMPLE)
             if name.endswith(".new")
-            else opaque(name, arguments)
+            else opaque_result(name, arguments)
         )
 
     def _call_own(
@@ -254,13 +254,11 @@ class Walk:
         ]
         # A method or an overload may mean a built-in or a library's, whose types are unknown here.
         certain = not receiver and len(overloads) == 1 and name not in builtins.FUNCTIONS
-        unknown = opaque(node.text, arguments)
+        unknown = opaque_result(node.text, arguments)
         if not fitting:
             if certain:
                 names = ", ".join(parameter.text for parameter in overloads[0].parameters)
-                self._ledger.error(
-                    node.line, "arguments", f"This call does not fit {name}({names})."
-                )
+                self._log.error(node.line, "arguments", f"This call does not fit {name}({names}).")
             return unknown
         function, bound = fitting[0]
         if function.looks_back:
@@ -269,7 +267,7 @@ class Walk:
             message = (
                 "Not every call was followed: requests and lengths in functions may be missed."
             )
-            self._ledger.warn(1, "too_complex", message)
+            self._log.warn(1, "too_complex", message)
             return unknown
         if not certain:
             bound = {key: Value(timing=each.timing, key=each.key) for key, each in bound.items()}
@@ -283,4 +281,4 @@ class Walk:
             self._open_functions[-1].looks_back = True
         if scope.guard == SERIES:
             message = f"{node.text}() reads history but may not run on every bar: call it outside."
-            self._ledger.warn(node.line, "conditional_history", message)
+            self._log.warn(node.line, "conditional_history", message)

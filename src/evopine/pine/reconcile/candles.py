@@ -1,4 +1,4 @@
-"""The chart's bars against the stored ones."""
+"""Comparing the chart's bars with the stored ones."""
 
 from collections.abc import Mapping
 
@@ -31,7 +31,7 @@ def ends_unfinished(chart: Rows, bars: Bars) -> bool:
     """Whether the chart's last bar is the first part of a stored one."""
     row = int(rows_at(bars, chart.time[-1:])[0])
     last = {name: values[-1:] for name, values in chart.columns.items()}
-    differs = _differing(last, bars, np.array([row]), (*PRICE_COLUMNS, "volume"))
+    differs = _differences(last, bars, np.array([row]), (*PRICE_COLUMNS, "volume"))
     beyond = {
         "open": True,
         "high": last["high"][0] > bars.high[row],
@@ -46,7 +46,7 @@ def compare_bars(chart: Rows, bars: Bars, *, with_volume: bool) -> tuple[Tally, 
     rows = rows_at(bars, chart.time)
     shared = rows[rows >= 0]
     names = (*PRICE_COLUMNS, "volume") if with_volume else PRICE_COLUMNS
-    differs = _differing(chart.columns, bars, rows, names)
+    differs = _differences(chart.columns, bars, rows, names)
     wrong = np.logical_or.reduce([rows < 0, *differs.values()])
     absent = np.setdiff1d(np.arange(shared[0], shared[-1]), shared) if len(shared) else shared
     tally = Tally("bar", len(rows) + len(absent), int(np.count_nonzero(~wrong)))
@@ -84,7 +84,7 @@ def other_prices(differing: int, compared: int, what: str, bars: Bars) -> Diagno
     )
 
 
-def _differing(
+def _differences(
     columns: Mapping[str, Floats], bars: Bars, rows: Ints, names: tuple[str, ...]
 ) -> dict[str, Bools]:
     return {

@@ -1,4 +1,4 @@
-"""Exported chart data against the model: bars, features, score and position."""
+"""Comparing exported chart data with the model: bars, features, score and position."""
 
 import numpy as np
 
@@ -8,10 +8,10 @@ from evopine.market.files.dated import Note, in_order
 from evopine.market.merge import Rows
 from evopine.market.timeframe import iso_time, to_datetime
 from evopine.pine.reconcile.candles import compare_bars, ends_unfinished, wrong_timeframe
-from evopine.pine.reconcile.clock import place, rows_at
+from evopine.pine.reconcile.clock import rows_at, to_utc
 from evopine.pine.reconcile.decisions import Decisions, decision_cause
 from evopine.pine.reconcile.exports import ChartData
-from evopine.pine.reconcile.overlap import Overlap, within
+from evopine.pine.reconcile.overlap import Overlap, select_overlap
 from evopine.pine.reconcile.plots import (
     POSITION,
     SCORE,
@@ -27,23 +27,23 @@ _SIDES = {1: "long", 0: "flat", -1: "short"}
 
 
 def compare_chart(
-    export: ChartData, scored: Strategy, first: int, timezone: str | None, note: Note
+    export: ChartData, strategy: Strategy, first: int, timezone: str | None, note: Note
 ) -> Overlap:
     """Compare the chart from the stored bar ``first`` on."""
-    model, bars = scored.model, scored.inputs.bars
+    model, bars = strategy.model, strategy.inputs.bars
     if mismatch := wrong_timeframe(export.times.utc, bars):
         return Overlap(None, [(Tally("bar", 0, 0), mismatch)])
     # A plot that is shifted ahead adds rows without prices.
     opens = export.columns["open"]
     priced = ~np.isnan(opens)
-    placed = place(export.times, opens, (opens > 0).astype(np.float64), bars, timezone)
-    kept = within(export.table.label, placed.utc, priced, bars, first, "bar", note)
+    times = to_utc(export.times, opens, (opens > 0).astype(np.float64), bars, timezone)
+    kept = select_overlap(export.table.label, times.utc, priced, bars, first, "bar", note)
     columns = {name: values[kept] for name, values in export.columns.items()}
-    chart = in_order(export.table.only(kept), placed.utc[kept], columns, "stop", note)
+    chart = in_order(export.table.only(kept), times.utc[kept], columns, "stop", note)
 
     if (
         len(chart) > 1
-        and chart.time[-1] == placed.utc[priced].max()
+        and chart.time[-1] == times.utc[priced].max()
         and ends_unfinished(chart, bars)
     ):
         note(f"Left out the last bar, {iso_time(chart.time[-1])}, which was unfinished on export.")
@@ -55,37 +55,37 @@ def compare_chart(
     rows = rows_at(bars, chart.time)
     warm = rows >= warmup_bars(model.inputs, bars.timeframe)
     if not warm.any():
-        return Overlap(placed, found)
-    ages = np.searchsorted(np.sort(placed.utc), chart.time[warm])
-    values = {title: each[warm] for title, each in own_plots(chart.columns, scored).items()}
+        return Overlap(times, found)
+    ages = np.searchsorted(np.sort(times.utc), chart.time[warm])
+    values = {title: each[warm] for title, each in own_plots(chart.columns, strategy).items()}
     plots = Plots(rows[warm], ages, values)
-    found += compare_plots(plots, scored, note)
-    agreeing = same_score(plots, scored)
+    found += compare_plots(plots, strategy, note)
+    agreeing = same_score(plots, strategy)
     if POSITION in plots.values and SCORE in plots.values:
-        found += _compare_position(plots, scored, agreeing, note)
-    return Overlap(placed, found, agreeing)
+        found += _compare_position(plots, strategy, agreeing, note)
+    return Overlap(times, found, agreeing)
 
 
 def _compare_position(
-    plots: Plots, scored: Strategy, agreeing: frozenset[int], note: Note
+    plots: Plots, strategy: Strategy, agreeing: frozenset[int], note: Note
 ) -> list[tuple[Tally, Mismatch | None]]:
-    """The side held at each close, from the first bar after which the past no longer matters."""
+    """Compare the side held at each close, from the chart's first flat bar or reversal on."""
     known = np.isfinite(plots.values[SCORE]) & np.isfinite(plots.values[POSITION])
-    known &= plots.rows >= scored.inputs.trained.start
+    known &= plots.rows >= strategy.inputs.trained.start
     rows, sides = plots.rows[known], np.sign(plots.values[POSITION][known]).astype(np.int64)
     afresh = np.flatnonzero((sides[:-1] == 0) | (sides[:-1] == -sides[1:]))
     if not len(afresh):
         note("Positions are not compared: on these bars the chart's is unknown or never changes.")
         return []
     rows, sides = rows[afresh[0] :], sides[afresh[0] :]
-    ours = _sides_held(scored, range(rows[0], rows[-1] + 1))[rows - rows[0]]
+    ours = _sides_held(strategy, range(rows[0], rows[-1] + 1))[rows - rows[0]]
     wrong = np.flatnonzero(ours[1:] != sides[1:]) + 1
     tally = Tally("position", len(rows) - 1, len(rows) - 1 - len(wrong))
     if not len(wrong):
         return [(tally, None)]
 
     at = wrong[0]
-    time = scored.inputs.bars.time[rows[at]]
+    time = strategy.inputs.bars.time[rows[at]]
     message = (
         f"At the close of the {iso_time(time)} bar, the chart is {_SIDES[sides[at]]} and the model "
         f"is {_SIDES[ours[at]]}."
@@ -93,15 +93,15 @@ def _compare_position(
     diagnosis = decision_cause(
         int(rows[at]) - 1,
         Decisions(rows[:-1], sides[:-1], sides[1:]),
-        scored,
+        strategy,
         skipped_entry=sides[at] == 0,
         same_score=agreeing,
     )
     return [(tally, Mismatch("position", to_datetime(time), message, *diagnosis, column=POSITION))]
 
 
-def _sides_held(scored: Strategy, window: range) -> Ints:
-    backtest = scored.backtest(window)
+def _sides_held(strategy: Strategy, window: range) -> Ints:
+    backtest = strategy.backtest(window)
     sides = np.zeros(len(window), dtype=np.int64)
     for trade, (entered, left, units, *_) in zip(backtest.trades, backtest.ledger, strict=True):
         sides[int(entered) : int(left) + (trade.reason == "open")] = np.sign(units)

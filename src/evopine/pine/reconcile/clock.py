@@ -11,7 +11,7 @@ from evopine.market.files.times import Times, parse_zone
 from evopine.market.timeframe import DAY_SECONDS
 from evopine.pine.reconcile.results import Diagnosis
 
-# Of zones that fit equally, the first is named. One city stands for all that keep its clocks.
+# Of zones that fit equally, the first is named. One city stands for all with the same clocks.
 _ZONES = (
     "UTC",
     *(f"UTC{hours:+d}" for hours in sorted(range(-12, 15), key=abs) if hours),
@@ -33,7 +33,7 @@ _SESSION_SHIFT_SECONDS = 6 * _HOUR_SECONDS - 4 * DAY_SECONDS
 
 
 @dataclass(frozen=True, eq=False)
-class Placed:
+class UtcTimes:
     """Times in UTC. If they had no zone, ``zone`` is the one used and ``note`` says why.
 
     ``doubt`` is set when another zone than the user's fits the prices far better.
@@ -63,7 +63,7 @@ def rows_at(bars: Bars, times: Ints) -> Ints:
     return np.where(bar_keys(bars, bars.time[rows]) == bar_keys(bars, times), rows, -1)
 
 
-def place(times: Times, prices: Floats, sides: Floats, bars: Bars, zone: str | None) -> Placed:
+def to_utc(times: Times, prices: Floats, sides: Floats, bars: Bars, zone: str | None) -> UtcTimes:
     """``times`` in UTC, read in ``zone`` or else in the zone that fits best.
 
     The evidence is the ``prices`` that should be a bar's open, slipped upward where ``sides`` is 1
@@ -71,7 +71,7 @@ def place(times: Times, prices: Floats, sides: Floats, bars: Bars, zone: str | N
     """
     dates_only = bars.timeframe.seconds >= DAY_SECONDS and not np.any(times.written % DAY_SECONDS)
     if not times.assumed_utc or dates_only:
-        return Placed(times.utc)
+        return UtcTimes(times.utc)
     # A day's margin keeps the same times within the stored bars in every zone.
     for margin in (DAY_SECONDS, -DAY_SECONDS):
         inside = (times.written >= bars.time[0] + margin) & (
@@ -96,7 +96,7 @@ def place(times: Times, prices: Floats, sides: Floats, bars: Bars, zone: str | N
         note = f"Times have no zone, and the prices fit none. {best} is a guess: pass --timezone."
     local = _in_zone(times.written, prices, bars, zone or best)
     utc = np.where(times.utc == times.written, local, times.utc)
-    return Placed(utc, zone or best, note, ("timezone", doubt) if doubt else None)
+    return UtcTimes(utc, zone or best, note, ("timezone", doubt) if doubt else None)
 
 
 def _in_zone(written: Ints, prices: Floats, bars: Bars, zone: str) -> Ints:

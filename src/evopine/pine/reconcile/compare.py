@@ -1,4 +1,4 @@
-"""Several exports of one chart against one model, and the first difference among them."""
+"""Comparing several exports of one chart with a model, and finding the first difference."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,14 +15,14 @@ from evopine.pine.reconcile.trades import compare_trades
 from evopine.strategy.strategy import Strategy
 
 _KINDS = get_args(Kind)
-# Causes that are reached by elimination, and so give way to a difference that came before.
+# These causes are only guesses, so the cause of an earlier difference replaces them.
 _RESIDUAL = ("model", "feed", "volume", "near_threshold", "inputs")
 
 
 def reconcile_files(
-    files: Iterable[SavedFile], scored: Strategy, hints: Hints, first: int = 0
+    files: Iterable[SavedFile], strategy: Strategy, hints: Hints, first: int = 0
 ) -> Reconciliation:
-    """Compare each export with ``scored``, from its bar ``first`` on."""
+    """Compare each export with ``strategy``, from its bar ``first`` on."""
     read: list[tuple[str, ChartData | TradeList, list[str]]] = []
     for file in files:
         notes: list[str] = []
@@ -33,11 +33,11 @@ def reconcile_files(
     same_score: frozenset[int] = frozenset()
     for label, export, notes in sorted(read, key=lambda each: isinstance(each[1], TradeList)):
         if isinstance(export, ChartData):
-            overlap = compare_chart(export, scored, first, hints.timezone, notes.append)
+            overlap = compare_chart(export, strategy, first, hints.timezone, notes.append)
             same_score |= overlap.same_score
         else:
             overlap = compare_trades(
-                export, scored, first, hints.timezone, notes.append, same_score
+                export, strategy, first, hints.timezone, notes.append, same_score
             )
         compared.append(_summary(label, export, overlap, notes))
 
@@ -48,14 +48,14 @@ def reconcile_files(
             "strategy.pine or features.pine to the chart, and export its data again."
         )
     compared = [
-        replace(each, differences=tuple(_traced(one, seen) for one in each.differences))
+        replace(each, differences=tuple(_inherit_cause(one, seen) for one in each.differences))
         for each in compared
     ]
     found = (mismatch for each in compared for mismatch in each.differences)
     return Reconciliation(
         passed=not seen,
-        market=scored.model.market,
-        weights_sha256=scored.model.weights_sha256,
+        market=strategy.model.market,
+        weights_sha256=strategy.model.weights_sha256,
         first_difference=min(found, key=_order, default=None),
         files=tuple(compared),
     )
@@ -64,18 +64,18 @@ def reconcile_files(
 def _summary(
     label: str, export: ChartData | TradeList, overlap: Overlap, notes: list[str]
 ) -> Compared:
-    placed = overlap.placed
+    times = overlap.times
     differences = [mismatch for _, mismatch in overlap.found if mismatch]
-    if placed and placed.doubt:
-        cause, explanation = placed.doubt
+    if times and times.doubt:
+        cause, explanation = times.doubt
         differences = [replace(each, cause=cause, explanation=explanation) for each in differences]
     return Compared(
         file=label,
         holds="chart data" if isinstance(export, ChartData) else "trades",
-        timezone=placed.zone if placed else None,
+        timezone=times.zone if times else None,
         tallies=tuple(tally for tally, _ in overlap.found),
         differences=tuple(differences),
-        notes=tuple(dict.fromkeys([placed.note, *notes] if placed and placed.note else notes)),
+        notes=tuple(dict.fromkeys([times.note, *notes] if times and times.note else notes)),
     )
 
 
@@ -83,7 +83,7 @@ def _order(mismatch: Mismatch) -> tuple[float, int]:
     return mismatch.time.timestamp(), _KINDS.index(mismatch.kind)
 
 
-def _traced(mismatch: Mismatch, seen: list[Mismatch]) -> Mismatch:
+def _inherit_cause(mismatch: Mismatch, seen: list[Mismatch]) -> Mismatch:
     """``mismatch``, with the cause of an earlier difference that it can follow from."""
     sources = _KINDS[: min(_KINDS.index(mismatch.kind), _KINDS.index("position"))]
     earlier = [each for each in seen if each.kind in sources and each.time <= mismatch.time]

@@ -24,14 +24,19 @@ class Decisions:
 
 
 def decision_cause(
-    row: int, chart: Decisions, scored: Strategy, *, skipped_entry: bool, same_score: frozenset[int]
+    row: int,
+    chart: Decisions,
+    strategy: Strategy,
+    *,
+    skipped_entry: bool,
+    same_score: frozenset[int],
 ) -> Diagnosis:
     """The cause of another order at the close of bar ``row``.
 
     On the bars ``same_score`` the chart is known to have the model's score.
     """
     scores_agree = row in same_score
-    model, score = scored.model, scored.scores[row]
+    model, score = strategy.model, strategy.scores[row]
     levels = [model.thresholds.entry, model.thresholds.exit]
     levels += [-level for level in levels] if model.trading.shorts else []
     level = min(levels, key=lambda each: abs(score - each))
@@ -42,15 +47,15 @@ def decision_cause(
         )
     if not model.trading.shorts and np.any(chart.taken < 0):
         return "inputs", "The chart sells short and the model does not: reset the script's inputs."
-    if thresholds := _other_thresholds(chart, scored):
+    if thresholds := _other_thresholds(chart, strategy):
         return "thresholds", f"{thresholds}: reset the script's inputs, or export the model again."
-    if not scores_agree and abs(score - level) <= reference_scores(scored).tolerance:
+    if not scores_agree and abs(score - level) <= reference_scores(strategy).tolerance:
         return "near_threshold", (
             f"{near}, so a slightly different bar or feed would turn it: add the chart's data to "
             "see which."
         )
     # Entries that are blocked leave only trades that the model's score calls for.
-    scores, entered = scored.scores[chart.rows], _entered(chart)
+    scores, entered = strategy.scores[chart.rows], _entry_rows(chart)
     called_for = np.all((chart.taken * scores)[entered] > model.thresholds.entry)
     if scores_agree or (skipped_entry and called_for):
         return "inputs", (
@@ -64,14 +69,14 @@ def decision_cause(
     )
 
 
-def _entered(chart: Decisions) -> Ints:
+def _entry_rows(chart: Decisions) -> Ints:
     return np.flatnonzero((chart.taken != 0) & (chart.taken != chart.held))
 
 
-def _other_thresholds(chart: Decisions, scored: Strategy) -> str | None:
+def _other_thresholds(chart: Decisions, strategy: Strategy) -> str | None:
     """The thresholds under which the model's scores give all the chart's decisions, if any do."""
-    scores, held, taken = scored.scores[chart.rows], chart.held, chart.taken
-    entered, ours = _entered(chart), scored.model.thresholds
+    scores, held, taken = strategy.scores[chart.rows], chart.held, chart.taken
+    entered, ours = _entry_rows(chart), strategy.model.thresholds
     if len(entered) < _FEWEST_ENTRIES_TO_SHOW_THRESHOLDS:
         return None
     idle = scores[(held == 0) & (taken == 0)]

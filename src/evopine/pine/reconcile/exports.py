@@ -85,15 +85,15 @@ def read_export(file: SavedFile, hints: Hints, note: Note) -> ChartData | TradeL
 
 
 def _trade_list(table: Table, hints: Hints, note: Note) -> TradeList:
-    type_at = _required(table, table.find(["type"]), "Type")
-    time_at = _required(table, table.find(["dateandtime", "datetime"]), "Date and time")
+    type_at = _require_column(table, table.find(["type"]), "Type")
+    time_at = _require_column(table, table.find(["dateandtime", "datetime"]), "Date and time")
     price_at, price_currency = _with_currency(table, _PRICE_TITLE)
     profit_at, profit_currency = _with_currency(table, _PROFIT_TITLE)
     places = [
-        _required(table, table.find(_NUMBER_TITLES), "Trade #"),
-        _required(table, price_at, "Price"),
-        _required(table, table.find(_UNITS_TITLES), "Size (qty)"),
-        _required(table, profit_at, "Net P&L"),
+        _require_column(table, table.find(_NUMBER_TITLES), "Trade #"),
+        _require_column(table, price_at, "Price"),
+        _require_column(table, table.find(_UNITS_TITLES), "Size (qty)"),
+        _require_column(table, profit_at, "Net P&L"),
     ]
     says_open = (_text(table, time_at) == "open") | (_signals(table) == "open")
     is_exit = _text(table, type_at).str.starts_with("exit")
@@ -114,7 +114,7 @@ def _trade_list(table: Table, hints: Hints, note: Note) -> TradeList:
         if (bad := ~(values > 0) & ~(unfinished & (place != places[0]))).any():
             raise table.bad_cell(int(bad.argmax()), place, "must be above zero: export it again.")
 
-    entries, exits = _paired(
+    entries, exits = _pair_rows(
         source, number, is_entry, price, last_may_lack_exit=bool(undated.any())
     )
     fills, times = np.concatenate([entries, exits]), source.times
@@ -132,7 +132,7 @@ def _trade_list(table: Table, hints: Hints, note: Note) -> TradeList:
     )
 
 
-def _paired(
+def _pair_rows(
     source: Dated, number: Floats, is_entry: Bools, price: Floats, *, last_may_lack_exit: bool
 ) -> tuple[Ints, Ints]:
     """The rows of each trade's entry and exit. A row that is repeated counts once."""
@@ -158,7 +158,7 @@ def _paired(
     return np.array([entries[n] for n in trades]), np.array([exits[n] for n in trades])
 
 
-def _required(table: Table, place: int | None, title: str) -> int:
+def _require_column(table: Table, place: int | None, title: str) -> int:
     if place is None:
         raise InputError(
             f"{table.label} is a list of trades without a column like {title!r}: export it again, "

@@ -13,8 +13,8 @@ from evopine.pine.reconcile.candles import other_prices
 from evopine.pine.reconcile.clock import rows_at, rows_from
 from evopine.pine.reconcile.decisions import Decisions
 from evopine.pine.reconcile.exports import TradeList
-from evopine.pine.reconcile.money import step_of
 from evopine.pine.reconcile.results import Diagnosis
+from evopine.pine.reconcile.sizing import step_of
 from evopine.strategy.strategy import Strategy
 
 _FEWEST_ENTRIES_TO_SHOW_TIMEFRAME = 12
@@ -27,23 +27,23 @@ class Fills:
     listed: TradeList
     utc: Ints
     kept: Ints
-    scored: Strategy
+    strategy: Strategy
 
     @cached_property
     def rows(self) -> Ints:
         """The bar of each entry and then each exit, or the next bar if none opens at its time."""
-        return rows_from(self.scored.inputs.bars, self.utc)
+        return rows_from(self.strategy.inputs.bars, self.utc)
 
     @cached_property
     def price_tolerance(self) -> float:
         """TradingView rounds a fill to the tick, and stored prices may lie between ticks."""
-        return self.scored.account.tick * 0.501
+        return self.strategy.account.tick * 0.501
 
     def is_closed(self, trade: int) -> bool:
         """Whether the trade has an exit within the stored bars."""
         count = len(self.listed)
         unfinished = self.listed.ends_open and trade == count - 1
-        return not unfinished and self.rows[count + trade] < len(self.scored.inputs.bars)
+        return not unfinished and self.rows[count + trade] < len(self.strategy.inputs.bars)
 
     def fill(self, trade: int) -> Fill:
         """The trade, timed as the stored bars are."""
@@ -61,13 +61,13 @@ class Fills:
         if not self.is_closed(trade):
             return False
         exit_ = len(self.listed) + trade
-        gap = abs(self.listed.prices[exit_] - self.scored.broker_inputs.open[self.rows[exit_]])
+        gap = abs(self.listed.prices[exit_] - self.strategy.broker_inputs.open[self.rows[exit_]])
         named = self.listed.exit_signals[trade] in ("stop", "target")
         return named or bool(gap > self._largest_slip + self.price_tolerance)
 
     def decisions(self) -> Decisions:
         """What the chart did at each close from the first entry's signal to the last fill."""
-        count, bars = len(self.listed), len(self.scored.inputs.bars)
+        count, bars = len(self.listed), len(self.strategy.inputs.bars)
         held, taken = np.zeros((2, bars + 1), dtype=np.int64)
         for trade in self.kept:
             entered, left = self.rows[trade], self.rows[count + trade]
@@ -81,7 +81,7 @@ class Fills:
 
     def chart_cause(self) -> Diagnosis | None:
         """A setting that moves all the fills, if the entries show one."""
-        bars, entries = self.scored.inputs.bars, self.times[self.kept]
+        bars, entries = self.strategy.inputs.bars, self.times[self.kept]
         coarser = len(entries) >= _FEWEST_ENTRIES_TO_SHOW_TIMEFRAME and (
             np.gcd.reduce(np.diff(entries)) > bars.timeframe.seconds < DAY_SECONDS
         )
@@ -111,14 +111,14 @@ class Fills:
 
     def price_cause(self) -> Diagnosis:
         """Why a market order has another price."""
-        account, bars = self.scored.account, self.scored.inputs.bars
+        account, bars = self.strategy.account, self.strategy.inputs.bars
         slips = self._slips(bars.open)
         differing = int(np.sum(np.abs(slips - account.slippage) > self.price_tolerance))
         return self.slippage_cause() or other_prices(max(differing, 1), len(slips), "fills", bars)
 
     def level_cause(self, trade: int, ours: Trade) -> Diagnosis:
         """Why a stop or a target fills at another time or price."""
-        tick, trading = self.scored.account.tick, self.scored.model.trading
+        tick, trading = self.strategy.account.tick, self.strategy.model.trading
         exits = self.listed.prices[len(self.listed) :]
         step = step_of(exits[[each for each in self.kept if self.left_at_a_level(each)] or [trade]])
         near = abs(exits[trade] - ours.exit_price) < max(step, tick) < ours.exit_price / 100
@@ -138,8 +138,8 @@ class Fills:
 
     def slippage_cause(self) -> Diagnosis | None:
         """The cause, if the entries all slip alike, and not as the model's do."""
-        account, ticks = self.scored.account, self.scored.model.costs.slippage_ticks
-        slips = self._slips(self.scored.inputs.bars.open)
+        account, ticks = self.strategy.account, self.strategy.model.costs.slippage_ticks
+        slips = self._slips(self.strategy.inputs.bars.open)
         slip, tick = float(np.median(slips)), account.tick
         is_ours = abs(slip - account.slippage) <= self.price_tolerance
         if is_ours or slip < -self.price_tolerance or self._alike(slips) < 0.9:
@@ -151,17 +151,17 @@ class Fills:
 
     @cached_property
     def _on_a_bar(self) -> Bools:
-        return rows_at(self.scored.inputs.bars, self.utc) >= 0
+        return rows_at(self.strategy.inputs.bars, self.utc) >= 0
 
     @cached_property
     def times(self) -> Ints:
         """``utc``, with a daily bar's fills at the time that the stored bar has."""
-        time = self.scored.inputs.bars.time
+        time = self.strategy.inputs.bars.time
         return np.where(self._on_a_bar, time[self.rows.clip(0, len(time) - 1)], self.utc)
 
     @cached_property
     def _largest_slip(self) -> float:
-        return float(np.abs(self._slips(self.scored.inputs.bars.open)).max())
+        return float(np.abs(self._slips(self.strategy.inputs.bars.open)).max())
 
     def _slips(self, reference: Floats) -> Floats:
         """How much worse than its bar's ``reference`` price each entry is."""

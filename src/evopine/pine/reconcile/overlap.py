@@ -9,7 +9,7 @@ from evopine.errors import InputError
 from evopine.market.bars import Bars
 from evopine.market.files.dated import Note
 from evopine.market.timeframe import iso_time
-from evopine.pine.reconcile.clock import Placed, rows_from
+from evopine.pine.reconcile.clock import UtcTimes, rows_from
 from evopine.pine.reconcile.results import Mismatch, Tally
 
 
@@ -20,15 +20,15 @@ class Overlap:
     ``same_score`` are the stored bars on which the chart was seen to have the model's score.
     """
 
-    placed: Placed | None
+    times: UtcTimes | None
     found: list[tuple[Tally, Mismatch | None]]
     same_score: frozenset[int] = frozenset()
 
 
-def within(
+def select_overlap(
     label: str, times: Ints, counted: Bools, bars: Bars, first: int, what: str, note: Note
 ) -> Bools:
-    """Which of the ``counted`` times lie from bar ``first`` to the last. None is an error."""
+    """Which ``counted`` times lie from bar ``first`` to the last bar. At least one must."""
     if not counted.any():
         raise InputError(f"{label} has no prices: export it again.")
     rows = rows_from(bars, times)

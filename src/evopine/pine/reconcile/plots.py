@@ -1,4 +1,4 @@
-"""The chart's plots of the features and the score against the model's."""
+"""Comparing the chart's plots of the features and the score with the model's values."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -35,9 +35,9 @@ class Plots:
     values: Mapping[str, Floats]
 
 
-def own_plots(columns: Mapping[str, Floats], scored: Strategy) -> dict[str, Floats]:
+def own_plots(columns: Mapping[str, Floats], strategy: Strategy) -> dict[str, Floats]:
     """The columns that the model's scripts plot, under their titles, whatever the letter case."""
-    names = unique_names([column.name for column in scored.model.inputs.columns])
+    names = unique_names([column.name for column in strategy.model.inputs.columns])
     folded = {title.casefold(): values for title, values in columns.items()}
     return {
         title: columns.get(title, folded[title.casefold()])
@@ -47,35 +47,35 @@ def own_plots(columns: Mapping[str, Floats], scored: Strategy) -> dict[str, Floa
 
 
 def compare_plots(
-    plots: Plots, scored: Strategy, note: Note
+    plots: Plots, strategy: Strategy, note: Note
 ) -> list[tuple[Tally, Mismatch | None]]:
     """The features and the score, as far as the chart plots them."""
-    names = [column.name for column in scored.model.inputs.columns]
+    names = [column.name for column in strategy.model.inputs.columns]
     # A column that the schema has twice may be on the chart once.
     places = {title: at for at, title in enumerate(unique_names(names)) if title in plots.values}
     found = []
     if places:
         if missing := set(names) - {names[at] for at in places.values()}:
             note(f"{len(missing)} of the model's features are not plotted in this file.")
-        found.append(_compare("column", places, plots, scored, note))
+        found.append(_compare("column", places, plots, strategy, note))
     if SCORE in plots.values and SCORE not in places:
-        found.append(_compare("score", {SCORE: len(names)}, plots, scored, note))
+        found.append(_compare("score", {SCORE: len(names)}, plots, strategy, note))
     return found
 
 
-def same_score(plots: Plots, scored: Strategy) -> frozenset[int]:
+def same_score(plots: Plots, strategy: Strategy) -> frozenset[int]:
     """The stored bars on which the chart has the model's score."""
     theirs = plots.values.get(SCORE, np.full(len(plots.rows), np.nan))
-    agrees = relative_gaps(theirs, scored.scores[plots.rows]) <= VALUE_TOLERANCE
+    agrees = relative_gaps(theirs, strategy.scores[plots.rows]) <= VALUE_TOLERANCE
     return frozenset(plots.rows[agrees].tolist())
 
 
 def _compare(
-    kind: Kind, places: Mapping[str, int], plots: Plots, scored: Strategy, note: Note
+    kind: Kind, places: Mapping[str, int], plots: Plots, strategy: Strategy, note: Note
 ) -> tuple[Tally, Mismatch | None]:
     """``places`` are columns of the features, with the score as one more."""
-    bars = scored.inputs.bars
-    warmup = chart_warmup_bars(scored.model)
+    bars = strategy.inputs.bars
+    warmup = chart_warmup_bars(strategy.model)
     theirs = np.column_stack([plots.values[title] for title in places])
     begun = np.maximum.accumulate(~np.isnan(theirs).all(axis=1))
     if not begun.any():
@@ -91,7 +91,7 @@ def _compare(
 
     rows, theirs = plots.rows[begun], theirs[begun]
     columns = list(places.values())
-    ours = np.column_stack([scored.inputs.features[rows], scored.scores[rows]])[:, columns]
+    ours = np.column_stack([strategy.inputs.features[rows], strategy.scores[rows]])[:, columns]
     wrong = relative_gaps(theirs, ours) > VALUE_TOLERANCE
     tally = Tally(kind, wrong.size, int(np.count_nonzero(~wrong)))
     if not wrong.any():
@@ -111,20 +111,20 @@ def _compare(
             "depend on where the history begins: load more history, or pass a later --start.",
         )
     elif kind == "column":
-        diagnosis = _column_cause(columns[which], rows, theirs[:, which], differs, scored)
+        diagnosis = _column_cause(columns[which], rows, theirs[:, which], differs, strategy)
     else:
-        diagnosis = _score_cause(plots, rows, theirs[:, which], differs, scored)
+        diagnosis = _score_cause(plots, rows, theirs[:, which], differs, strategy)
     return tally, Mismatch(kind, to_datetime(time), message, *diagnosis, column=title)
 
 
 def _column_cause(
-    place: int, rows: Ints, theirs: Floats, differs: Bools, scored: Strategy
+    place: int, rows: Ints, theirs: Floats, differs: Bools, strategy: Strategy
 ) -> Diagnosis:
-    model = scored.model
+    model = strategy.model
     needs = () if place in model.data.inactive else column_needs(model.inputs)[place]
     feeds = [declared for declared in model.inputs.series if declared.name in needs]
     if feeds:
-        if lag := _other_lag(rows[differs], theirs[differs], scored, place):
+        if lag := _other_lag(rows[differs], theirs[differs], strategy, place):
             return lag
         names = " or ".join(f"{each.name} ({each.symbol})" for each in feeds)
         if not np.nan_to_num(theirs[differs]).any():
@@ -145,10 +145,10 @@ def _column_cause(
 
 
 def _score_cause(
-    plots: Plots, rows: Ints, theirs: Floats, differs: Bools, scored: Strategy
+    plots: Plots, rows: Ints, theirs: Floats, differs: Bools, strategy: Strategy
 ) -> Diagnosis:
-    model = scored.model
-    if lag := _other_lag(rows[differs], theirs[differs], scored, None):
+    model = strategy.model
+    if lag := _other_lag(rows[differs], theirs[differs], strategy, None):
         return lag
     all_features = all(column.name in plots.values for column in model.inputs.columns)
     # The script measures itself against the scores of the model that it was exported from.
@@ -165,9 +165,11 @@ def _score_cause(
     )
 
 
-def _other_lag(rows: Ints, theirs: Floats, scored: Strategy, place: int | None) -> Diagnosis | None:
+def _other_lag(
+    rows: Ints, theirs: Floats, strategy: Strategy, place: int | None
+) -> Diagnosis | None:
     """Whether one series, moved by whole days, gives the chart's column ``place`` or its score."""
-    model, bars, features = scored.model, scored.inputs.bars, scored.inputs.features
+    model, bars, features = strategy.model, strategy.inputs.bars, strategy.inputs.features
     stride = len(rows) // _LAG_SAMPLE_BARS + 1
     rows, theirs, needs = rows[::stride], theirs[::stride], column_needs(model.inputs)
     for declared in used_series(model.inputs, model.data.inactive):

@@ -7,7 +7,7 @@ from typing import Literal
 from evopine.results import Result
 
 Kind = Literal["bar", "column", "score", "position", "trade"]
-"""In the order in which one comes from another."""
+"""In causal order: a difference of one kind can cause those of the later kinds."""
 
 Cause = Literal[
     "timeframe",

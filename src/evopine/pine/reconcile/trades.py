@@ -1,4 +1,4 @@
-"""A list of trades against the model's, which start flat where the list does."""
+"""Comparing a list of trades with the model's. The model starts flat where the list begins."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,13 +8,13 @@ import numpy as np
 from evopine.backtest.run import Trade
 from evopine.market.files.dated import Note
 from evopine.market.timeframe import iso_time, to_datetime, to_seconds
-from evopine.pine.reconcile.clock import place
+from evopine.pine.reconcile.clock import to_utc
 from evopine.pine.reconcile.decisions import decision_cause
 from evopine.pine.reconcile.exports import TradeList
 from evopine.pine.reconcile.fills import Fills
-from evopine.pine.reconcile.money import CONVERTED_TOLERANCE_PCT, Books
-from evopine.pine.reconcile.overlap import Overlap, within
+from evopine.pine.reconcile.overlap import Overlap, select_overlap
 from evopine.pine.reconcile.results import Diagnosis, Mismatch, Tally
+from evopine.pine.reconcile.sizing import CONVERTED_TOLERANCE_PCT, Sizing
 from evopine.pine.verify import as_fill, told, unequal
 from evopine.strategy.strategy import Strategy
 
@@ -24,47 +24,49 @@ _Gap = tuple[str, Any, Any]
 
 def compare_trades(
     listed: TradeList,
-    scored: Strategy,
+    strategy: Strategy,
     first: int,
     timezone: str | None,
     note: Note,
     same_score: frozenset[int],
 ) -> Overlap:
     """Compare the trades that are signalled on the stored bar ``first`` or later."""
-    bars, count = scored.inputs.bars, len(listed)
+    bars, count = strategy.inputs.bars, len(listed)
     # An exit may be a stop, so only entries are sure to be at an open.
     sides = np.append(np.sign(listed.units), np.zeros(count))
-    placed = place(listed.times, listed.prices, sides, bars, timezone)
-    entries, exits = np.split(placed.utc, 2)
-    first = max(first, scored.inputs.trained.start)
-    kept = within(listed.label, entries, np.full(count, True), bars, first + 1, "trade", note)
-    fills = Fills(listed, placed.utc, np.flatnonzero(kept), scored)
+    times = to_utc(listed.times, listed.prices, sides, bars, timezone)
+    entries, exits = np.split(times.utc, 2)
+    first = max(first, strategy.inputs.trained.start)
+    kept = select_overlap(
+        listed.label, entries, np.full(count, True), bars, first + 1, "trade", note
+    )
+    fills = Fills(listed, times.utc, np.flatnonzero(kept), strategy)
     rows = fills.rows[:count].clip(1, len(bars) - 1)
     reverses = np.append(False, entries[1:] == exits[:-1])
-    books = Books(listed, scored, rows, reverses, int(fills.kept[0]))
+    sizing = Sizing(listed, strategy, rows, reverses, int(fills.kept[0]))
 
     # Where an earlier trade shows that the list covers more, the model starts as that one ends.
     start = int(rows[kept].min()) - 1
     if before := int(fills.kept[0]):
         start = min(start, max(first, int(fills.rows[count + before - 1])))
-    made = scored.backtest(range(start, len(bars))).trades
+    made = strategy.backtest(range(start, len(bars))).trades
     known_until = int(bars.time[-1] if fills.kept[-1] < count - 1 else fills.times.max())
     ours = {time: trade for trade in made if (time := to_seconds(trade.entry_time)) <= known_until}
-    _remark(fills, start > first, made[len(ours) :], note)
+    _note_limits(fills, start > first, made[len(ours) :], note)
 
-    judge = _Judge(fills, books, known_until, same_score)
+    check = _TradeCheck(fills, sizing, known_until, same_score)
     pairs: list[tuple[int, Trade | None, int | None]] = []
     for trade in map(int, fills.kept):
         time = fills.fill(trade).entry_time
         pairs.append((time, ours.pop(time, None), trade))
     pairs += [(time, trade, None) for time, trade in ours.items()]
     pairs.sort(key=lambda pair: pair[0])
-    gaps = [(*pair, gap) for pair in pairs if (gap := judge.gap(*pair[1:]))]
+    gaps = [(*pair, gap) for pair in pairs if (gap := check.gap(*pair[1:]))]
     tally = Tally("trade", len(pairs), len(pairs) - len(gaps))
-    return Overlap(placed, [(tally, judge.mismatch(*gaps[0]) if gaps else None)])
+    return Overlap(times, [(tally, check.mismatch(*gaps[0]) if gaps else None)])
 
 
-def _remark(fills: Fills, starts_later: bool, later: tuple[Trade, ...], note: Note) -> None:
+def _note_limits(fills: Fills, starts_later: bool, later: tuple[Trade, ...], note: Note) -> None:
     listed = fills.listed
     if starts_later:
         note(
@@ -89,11 +91,11 @@ def _remark(fills: Fills, starts_later: bool, later: tuple[Trade, ...], note: No
 
 
 @dataclass(frozen=True, eq=False)
-class _Judge:
+class _TradeCheck:
     """``known_until`` is the last time up to which the list is known to be complete."""
 
     fills: Fills
-    books: Books
+    sizing: Sizing
     known_until: int
     same_score: frozenset[int]
 
@@ -106,19 +108,19 @@ class _Judge:
             return "side", ours.side, "short" if theirs.units < 0 else "long"
         if theirs.exit_time is None and mine.exit_time is not None:
             # A stop fills some time after its bar opens.
-            wait = (ours.reason != "signal") * self.fills.scored.inputs.bars.timeframe.seconds
+            wait = (ours.reason != "signal") * self.fills.strategy.inputs.bars.timeframe.seconds
             beyond = self.fills.rows[len(self.fills.listed) + trade] == len(
-                self.fills.scored.scores
+                self.fills.strategy.scores
             )
             if mine.exit_time + wait > self.known_until and not beyond:
                 mine = replace(mine, exit_time=None, exit_price=None)
-        agrees = self.books.size_agrees(trade)
-        size = theirs.units if agrees else np.sign(mine.units) * self.books.sizes[0][trade]
+        agrees = self.sizing.size_agrees(trade)
+        size = theirs.units if agrees else np.sign(mine.units) * self.sizing.sizes[0][trade]
         for field, one, other in unequal(replace(mine, units=size), theirs):
             if not field.endswith("price") or abs(one - other) > self.fills.price_tolerance:
                 return field, one, other
-        if not self.books.profit_agrees(trade):
-            return "profit", round(self.books.profits[trade], 2), self.fills.listed.profit[trade]
+        if not self.sizing.profit_agrees(trade):
+            return "profit", round(self.sizing.profits[trade], 2), self.fills.listed.profit[trade]
         return None
 
     def mismatch(self, time: int, ours: Trade | None, trade: int | None, gap: _Gap) -> Mismatch:
@@ -150,9 +152,9 @@ class _Judge:
                 return missing
         if ours is not None and trade is not None:
             if field == "profit":
-                return self.books.fee_cause()
+                return self.sizing.fee_cause()
             if field == "units":
-                return fills.slippage_cause() or self.books.size_cause(trade)
+                return fills.slippage_cause() or self.sizing.size_cause(trade)
             ours_at_a_level = (
                 ours.reason in ("stop", "target") and to_seconds(ours.exit_time) == time
             )
@@ -165,9 +167,9 @@ class _Judge:
             if field.endswith("price"):
                 return fills.price_cause()
         return decision_cause(
-            fills.scored.inputs.bars.index_at(time) - 1,
+            fills.strategy.inputs.bars.index_at(time) - 1,
             fills.decisions(),
-            fills.scored,
+            fills.strategy,
             skipped_entry=trade is None,
             same_score=self.same_score,
         )

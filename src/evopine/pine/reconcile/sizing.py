@@ -1,6 +1,7 @@
-"""Sizes and fees, judged on the equity that the list's own earlier trades left.
+"""Checking the sizes and fees in a list of trades.
 
-So one difference does not spoil every later size, and it does not matter where the chart begins.
+Each size is checked against the equity that results from the list's earlier trades, not the
+model's. So one difference does not change every later size, and the chart may begin anywhere.
 """
 
 from dataclasses import dataclass
@@ -23,11 +24,11 @@ _ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
-class Books:
-    """The accounts of a list. ``rows`` are its entries' bars, and ``first`` the first compared."""
+class Sizing:
+    """``rows`` are the bars of the list's entries. ``first`` is the first trade that is compared."""
 
     listed: TradeList
-    scored: Strategy
+    strategy: Strategy
     rows: Ints
     reverses: Bools
     first: int
@@ -35,12 +36,12 @@ class Books:
     @cached_property
     def profits(self) -> Floats:
         """What each trade's own fills earn after the model's commission."""
-        return self._gross - self._turnover * self.scored.account.commission
+        return self._gross - self._turnover * self.strategy.account.commission
 
     @cached_property
     def sizes(self) -> tuple[Floats, Floats, Floats]:
         """The units that the model would order for each trade, and the least and most that agree."""
-        account, units = self.scored.account, np.abs(self.listed.units)
+        account, units = self.strategy.account, np.abs(self.listed.units)
         capital, slack = account.capital, 0.0
         if self.listed.number[0] != 1:
             # The earlier trades are gone, so the first size has to tell the equity.
@@ -70,12 +71,12 @@ class Books:
         rate = np.median(((self._gross - self.listed.profit) / self._turnover)[wrong])
         return "commission", (
             f"The profits imply a commission of {round(100 * rate, 4) + 0.0:g}% a side, and the "
-            f"model was tested with {self.scored.model.costs.commission_pct:g}%: reset it under "
+            f"model was tested with {self.strategy.model.costs.commission_pct:g}%: reset it under "
             "Properties, or train with your own --commission-pct."
         )
 
     def size_cause(self, trade: int) -> Diagnosis:
-        units, lot = np.abs(self.listed.units), self.scored.account.lot
+        units, lot = np.abs(self.listed.units), self.strategy.account.lot
         wanted = self.sizes[0][trade]
         if self._wrong_profits.mean() > 0.5:
             return self.fee_cause()
@@ -92,8 +93,8 @@ class Books:
             )
         return "size", (
             f"The size is {units[trade] / max(wanted, lot):.4g} times the model's, which takes "
-            f"{self.scored.model.trading.size_pct:g}% of a capital of "
-            f"{self.scored.account.capital:,.0f}: give the chart's initial capital as --capital, "
+            f"{self.strategy.model.trading.size_pct:g}% of a capital of "
+            f"{self.strategy.account.capital:,.0f}: give the chart's initial capital as --capital, "
             "or reset the script's Size inputs."
         )
 
@@ -117,8 +118,10 @@ class Books:
 
     @cached_property
     def _units_per_equity(self) -> Floats:
-        tape, signal = self.scored.broker_inputs, self.rows - 1
-        return tape.share[signal] / (tape.close[signal] * (1 + self.scored.account.commission))
+        inputs, signal = self.strategy.broker_inputs, self.rows - 1
+        return inputs.share[signal] / (
+            inputs.close[signal] * (1 + self.strategy.account.commission)
+        )
 
     @cached_property
     def _gains(self) -> Floats:
@@ -128,8 +131,8 @@ class Books:
         gains = np.append(0.0, self.profits[:-1].cumsum())
         # A position that is being reversed is still held at that close, and has paid one fee.
         units, entry = self.listed.units[:-1], self.listed.prices[: len(self.listed) - 1]
-        held = units * (self.scored.broker_inputs.close[self.rows[1:] - 1] - entry)
-        held -= np.abs(units) * entry * self.scored.account.commission
+        held = units * (self.strategy.broker_inputs.close[self.rows[1:] - 1] - entry)
+        held -= np.abs(units) * entry * self.strategy.account.commission
         gains[1:] += np.where(self.reverses[1:], held - self.profits[:-1], 0.0)
         return gains
 
