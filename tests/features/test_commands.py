@@ -5,6 +5,7 @@ import pytest
 
 from evopine.features.matrix import build_features, evaluate
 from evopine.features.schema import load_schema
+from evopine.market.market import Market
 from evopine.market.store import Store
 from evopine.workspace.layout import Workspace
 from tests.features.made import market
@@ -84,7 +85,7 @@ def test_a_draft_scales_causally_spells_out_gaps_and_leaves_out_a_leak(cli, work
     assert schema.min_warmup_bars == 14 + 249
 
     cli("data", "import", file)
-    stored = Store(Workspace.at(workspace)).bars("X_COIN", bars.timeframe)
+    stored = Store(Workspace.at(workspace)).bars(Market.of("X_COIN", bars.timeframe))
     assert np.abs(build_features(schema, stored, {}, inactive=(2,))).max() <= 1
     assert cli("features", "check", "--schema", out).status == 0
 

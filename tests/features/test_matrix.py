@@ -1,9 +1,11 @@
+import doctest
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from evopine.errors import InputError
+from evopine.features import matrix
 from evopine.features.matrix import build_features, inactive_columns, used_series, warmup_bars
 from evopine.features.schema import load_schema
 from evopine.market.catalog import CATALOG
@@ -159,3 +161,8 @@ def test_no_real_series_goes_stale_between_two_observations(outside):
     for name, one in outside.items():
         since_2011 = one.date[one.date > 1_293_840_000]
         assert np.diff(since_2011).max() <= CATALOG[name].stale_days * DAY, name
+
+
+def test_the_example_of_evaluate_runs():
+    example = doctest.DocTestParser().get_doctest(matrix.evaluate.__doc__, {}, "evaluate", None, 0)
+    assert doctest.DocTestRunner().run(example) == (0, 3)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from evopine.errors import InputError
+from evopine.market.market import Market
 from evopine.market.merge import Change
 from evopine.market.names import asset_name
 from evopine.market.series import Series
@@ -51,7 +52,7 @@ def test_names_unsafe_in_a_path_are_refused(spelling):
 def test_everything_given_comes_back(store):
     bars = bars_at([0, 1, 5], ready_made={"A组1": np.array([1, np.nan, 3])}, tick=0.01, lot=1e-8)
     store.add([bars], [series("HashRate", [1, -2])])
-    found = store.bars("test", HOURLY)
+    found = store.bars(Market.of("test", HOURLY))
     assert as_lists(found) == as_lists(bars)
     assert (found.tick, found.lot) == (0.01, 1e-8)
     np.testing.assert_array_equal(found.ready_made["A组1"], [1, np.nan, 3])
@@ -63,10 +64,10 @@ def test_everything_given_comes_back(store):
 
 def test_a_stored_timeframe_is_served_and_else_the_longest_finer_one(store):
     store.add([bars_at(range(12)), bars_at(range(12), "2H"), bars_at(range(99), "4H")])
-    assert len(store.bars("TEST", Timeframe(120))) == 12
-    assert len(store.bars("TEST", Timeframe(360))) == 4
-    assert store.has_bars("TEST", Timeframe(360))
-    assert not store.has_bars("TEST", Timeframe(90))
+    assert len(store.bars(Market.of("TEST", 120))) == 12
+    assert len(store.bars(Market.of("TEST", 360))) == 4
+    assert store.source(Market.of("TEST", 360))
+    assert not store.source(Market.of("TEST", 90))
 
 
 @pytest.mark.parametrize(
@@ -80,14 +81,14 @@ def test_a_stored_timeframe_is_served_and_else_the_longest_finer_one(store):
 def test_what_is_missing_is_explained(store, asset, minutes, message):
     store.add([bars_at(range(9), asset="COINBASE_BTCUSD")])
     with pytest.raises(InputError, match=message):
-        store.bars(asset, Timeframe(minutes))
+        store.bars(Market.of(asset, minutes))
 
 
 def test_repeats_collapse_and_holes_are_filled(store):
     store.add([bars_at([1, 2, 5])])
     changes = store.add([bars_at([0, 2, 3]), bars_at([4, 5, 6])])
     assert changes.bars == (Change("TEST_1H", added=4, repeated=2),)
-    assert as_lists(store.bars("TEST", HOURLY)) == as_lists(bars_at(range(7)))
+    assert as_lists(store.bars(Market.of("TEST", HOURLY))) == as_lists(bars_at(range(7)))
 
 
 def test_a_conflict_stops_the_whole_change(store, workspace, snapshot):
@@ -113,7 +114,7 @@ def test_unknown_values_are_filled_and_never_erase_known_ones(store):
     unknown = np.full(2, np.nan)
     store.add([bars_at([0, 1], volume=unknown, ready_made={"A": np.array([1.0, 2])}, tick=0.5)])
     (change,) = store.add([bars_at([1, 2], ready_made={"A": unknown})]).bars
-    found = store.bars("TEST", HOURLY)
+    found = store.bars(Market.of("TEST", HOURLY))
     assert (change.added, change.completed, found.tick) == (1, 1, 0.5)
     np.testing.assert_array_equal(found.volume, [np.nan, 10, 10])
     np.testing.assert_array_equal(found.ready_made["A"], [1, 2, np.nan])
@@ -126,7 +127,7 @@ def test_a_bar_saved_while_forming_gives_way_to_its_final_form(store, order):
     late = bars_at(range(1, 5), ready_made={"RSI": np.array([51.0, 52, 53, 54])})
     for bars in [early, late][order]:
         store.add([bars])
-    found = store.bars("TEST", HOURLY)
+    found = store.bars(Market.of("TEST", HOURLY))
     assert as_lists(found) == as_lists(bars_at(range(5)))
     assert found.ready_made["RSI"].tolist() == [50, 51, 52, 53, 54]
 
@@ -176,7 +177,8 @@ def test_real_and_synthetic_data_never_share_a_store(store, first, second):
     ("pattern", "content", "message"),
     [
         ("manifest.json", "{", "damaged"),
-        ("manifest.json", '{"format_version": 2}', "newer evopine"),
+        ("manifest.json", '{"format_version": 2}', "upgrade evopine"),
+        ("manifest.json", '{"format_version": 1}', "damaged"),
         ("manifest.json", None, "damaged or missing"),
         ("files/*", "PAR1", "damaged"),
     ],
@@ -208,7 +210,7 @@ def test_a_killed_writer_changes_nothing(store, workspace, snapshot, killed_at_f
     inventory, files = store.inventory(), snapshot(workspace)
     command = [sys.executable, "-c", KILLED_WRITER, workspace, str(killed_at_file)]
     assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode == -9
-    assert (store.inventory(), len(store.bars("TEST", HOURLY))) == (inventory, 3)
+    assert (store.inventory(), len(store.bars(Market.of("TEST", HOURLY)))) == (inventory, 3)
     store.add([bars_at(range(3))])
     assert snapshot(workspace) == files
 
@@ -222,17 +224,17 @@ def test_a_reader_whose_file_is_retired_reads_the_new_one(store, workspace, monk
         return load(entry)
 
     monkeypatch.setattr(store, "_load", load_after_a_writer)
-    assert len(store.bars("TEST", HOURLY)) == 5
+    assert len(store.bars(Market.of("TEST", HOURLY))) == 5
 
 
 def test_writers_at_once_lose_nothing_and_readers_never_fail(store):
     def write_and_read(hour):
         store.add([bars_at([hour])])
-        return MONDAY + hour * HOUR in store.bars("TEST", HOURLY).time
+        return MONDAY + hour * HOUR in store.bars(Market.of("TEST", HOURLY)).time
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(write_and_read, range(16)))
-    assert as_lists(store.bars("TEST", HOURLY)) == as_lists(bars_at(range(16)))
+    assert as_lists(store.bars(Market.of("TEST", HOURLY))) == as_lists(bars_at(range(16)))
 
 
 def chart(steps, differs=(), **fields):
@@ -245,7 +247,7 @@ def test_a_later_export_whose_plots_settle_on_the_stored_ones_needs_no_flag(stor
     store.add([chart(range(300))])
     (change,) = store.add([chart(range(50, 350), differs=range(50, 90))]).bars
     assert (change.added, change.kept, change.repeated) == (50, 40, 210)
-    assert store.bars("TEST", HOURLY).ready_made["EMA"].tolist() == list(range(350))
+    assert store.bars(Market.of("TEST", HOURLY)).ready_made["EMA"].tolist() == list(range(350))
 
 
 @pytest.mark.parametrize(
@@ -263,3 +265,11 @@ def test_any_other_difference_in_a_later_export_is_a_conflict(store, later):
     store.add([chart(range(300))])
     with pytest.raises(InputError, match="conflicts at"):
         store.add([later])
+
+
+def test_the_manifest_is_spelt_as_the_first_release_spelt_it(store, workspace):
+    store.add([bars_at([0], ready_made={"é": np.ones(1)}, tick=1, lot=1e-8)])
+    text = (workspace / "data/manifest.json").read_text(encoding="ascii")
+    assert text.startswith('{\n "format_version": 1,\n "entries": [\n  {\n   "name": "TEST",')
+    assert '"\\u00e9"' in text
+    assert text.endswith('"ticks": {\n  "TEST": 1\n },\n "lots": {\n  "TEST": 1e-08\n }\n}')

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
+from evopine.api.data import import_data, list_data, load_bars
 from evopine.errors import InputError
 from evopine.features.matrix import inactive_columns
 from evopine.features.schema import load_schema
 from evopine.market.catalog import CATALOG
+from evopine.market.inventory import Stored
 from evopine.market.market import is_synthetic
 from evopine.market.quality import check_bars
 from evopine.market.synthetic import synthetic_market
@@ -67,3 +69,35 @@ def test_a_published_series_foretells_returns_as_strongly_as_asked():
 def test_a_strength_out_of_range_is_refused(signal):
     with pytest.raises(InputError, match="from 0 to 10"):
         synthetic_market(signal=signal)
+
+
+def import_made_up(workspace, **options):
+    return import_data(synthetic_market(years=1, tf="1D"), workspace=workspace, **options)
+
+
+def test_it_is_imported_with_all_its_series(workspace):
+    made, stored = synthetic_market(years=1, tf="1D"), import_made_up(workspace).stored
+    assert [(one.market, one.rows) for one in stored.bars] == [("SYNTHETIC_COINUSD_1D", 365)]
+    assert {one.name for one in stored.series if one.synthetic} == set(CATALOG)
+    assert load_bars("SYNTHETIC_COINUSD", "1D", workspace=workspace).digest() == made.bars.digest()
+
+
+def test_the_options_of_an_import_apply_to_it(workspace):
+    done = import_made_up(workspace, asset="synthetic:other", tf=1440, tick=0.5, lot=0.25)
+    (market,) = done.stored.bars
+    assert (market.market, market.tick, market.lot) == ("SYNTHETIC_OTHER_1D", 0.5, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"asset": "COINBASE_BTCUSD"}, "choose an --asset that starts with SYNTHETIC_"),
+        ({"tf": "6H"}, "has 1D bars, not 6H"),
+        ({"series": "SOPR"}, "leave out --series"),
+        ({"tick": 0}, "--tick must be a number above zero"),
+    ],
+)
+def test_options_that_cannot_apply_to_it_are_refused(workspace, options, message):
+    with pytest.raises(InputError, match=message):
+        import_made_up(workspace, **options)
+    assert list_data(workspace=workspace) == Stored((), ())

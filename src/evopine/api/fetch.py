@@ -8,7 +8,7 @@ from evopine.api.defaults import schema_for
 from evopine.errors import InputError
 from evopine.features.schema import load_schema
 from evopine.market.names import asset_name
-from evopine.market.providers.fetch import Fetch, declaration, timeframes_to_update, want_stored
+from evopine.market.providers.fetch import Fetch, fetch_by_name
 from evopine.market.providers.storing import Fetched
 from evopine.market.timeframe import Timeframe, to_seconds
 from evopine.workspace.layout import Workspace, WorkspaceLike
@@ -24,36 +24,35 @@ def fetch_data(
     replace: bool = False,
     workspace: WorkspaceLike = None,
 ) -> Fetched:
-    """Download markets with a schema's series, or with no names all that is stored and fetchable.
+    """Download markets and series; with no names, update all that is stored and can be fetched.
 
-    A bad name is an error before anything changes. What a provider fails to deliver is listed in
-    the result's ``failures``, and the rest is stored. Stored values stay, unless ``replace``.
+    Args:
+        assets, tfs: The markets. A stored asset needs no ``tfs``. A bad name changes nothing.
+        schema: Whose outside series to fetch. Markets come with those of the usual schema.
+        series: More series, by their names in the catalog or the schema.
+        since: The first day to download, in place of all history or all that is new.
+        replace: Take the provider's revisions of stored values. Otherwise those stay.
+        workspace: The workspace's folder.
+
+    Returns:
+        What changed, and the ``failures`` that a provider did not deliver. The rest is stored.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> space = tempfile.mkdtemp()
+        >>> evopine.fetch_data("COINBASE_BTCUSD", "1D", workspace=space).failures  # doctest: +SKIP
+        ()
     """
-    fetch = Fetch(Workspace.at(workspace), _start(since), replace)
-    if fetch.is_synthetic:
-        raise InputError("This workspace holds synthetic data: choose another with --workspace.")
+    day = as_date(since, "--since")
+    if day and day > datetime.now(UTC).date():
+        raise InputError(f"--since {day} lies in the future: give an earlier date.")
     if assets is None and tfs is not None:
         raise InputError("--tfs goes with --assets: name the markets, or leave both out.")
-    own = load_schema(schema_for(schema)).series
-    chosen = own if schema or assets is not None else ()
-    named = [] if series is None else listed(series, "--series")
-    declared = [*chosen, *(declaration(name, own) for name in named)]
-    if assets is not None:
-        for asset in map(asset_name, listed(assets, "--assets")):
-            named_tfs = [] if tfs is None else list(map(Timeframe.parse, listed(tfs, "--tfs")))
-            for timeframe in named_tfs or timeframes_to_update(asset, fetch.stored):
-                fetch.downloader.want_market(asset, timeframe)
-    elif schema is None and series is None:
-        declared = want_stored(fetch, own)
-    elif not any(one.provider for one in declared):
-        raise InputError(f"The schema {schema} has no series to fetch: name markets with --assets.")
-    fetch.want_series(declared)
-    return fetch.finish(fetch.downloader.run())
-
-
-def _start(since: date | str | None) -> int | None:
-    if (day := as_date(since, "--since")) is None:
-        return None
-    if to_seconds(day) > to_seconds(datetime.now(UTC)):
-        raise InputError(f"--since {day} lies in the future: give an earlier date.")
-    return to_seconds(day)
+    return fetch_by_name(
+        Fetch(Workspace.at(workspace), to_seconds(day) if day else None, replace),
+        [] if assets is None else list(map(asset_name, listed(assets, "--assets"))),
+        [] if tfs is None else list(map(Timeframe.parse, listed(tfs, "--tfs"))),
+        [] if series is None else listed(series, "--series"),
+        schema,
+        load_schema(schema_for(schema)).series,
+    )

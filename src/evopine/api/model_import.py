@@ -7,10 +7,9 @@ from typing import Any
 
 from evopine.api.arguments import new_file
 from evopine.errors import InputError
-from evopine.features.schema import load_schema, require_column
+from evopine.features.schema import columns_without_pine, load_schema, require_column
+from evopine.market.market import Market
 from evopine.market.store import Store
-from evopine.market.timeframe import Timeframe
-from evopine.pine.features import columns_without_pine
 from evopine.runs.loading import load_market
 from evopine.strategy.caveats import caveats
 from evopine.strategy.imported.adopt import (
@@ -96,7 +95,7 @@ def import_model(
         "output_activation": output_activation,
         "rows": rows,
     }
-    bars = Store(space).bars(asset, Timeframe.parse(tf))
+    bars = Store(space).bars(Market.of(asset, tf))
     if score_column is not None:
         require_column(score_column, bars.ready_made, f"import it into {bars.market}")
     if file is not None:

@@ -1,8 +1,55 @@
 """A backtest of signals that the user made."""
 
-from evopine.backtest.run import Backtest
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import ValidationError
+
+from evopine.arrays import Bools
+from evopine.backtest.account import open_account
+from evopine.backtest.run import Backtest, run_backtest
+from evopine.backtest.signals import plain_signals, sized_inputs
+from evopine.backtest.terms import Costs, TradeOptions
+from evopine.errors import InputError, bad_option
+from evopine.market.bars import Bars
 from evopine.results import Result
 
 
 class SignalBacktest(Backtest, Result):
-    """A backtest that a notebook shows."""
+    """A backtest that a notebook shows as the user's own. A model's backtest is not one."""
+
+
+def trade_signals(
+    bars: Bars,
+    columns: Mapping[str, ArrayLike | None],
+    units: float | None,
+    min_trades: int,
+    terms: dict[str, Any],
+) -> SignalBacktest:
+    """Check and trade ``columns``, which are named as the parameters of ``plain_signals``."""
+    if "shorts" in terms:
+        raise InputError("shorts has no meaning for plain signals: pass short_entries instead.")
+    if units is not None and not 0 < units < np.inf:
+        raise InputError("units must be above zero.")
+    if not len(bars):
+        raise InputError("There are no bars to trade.")
+    try:
+        costs = Costs(**{name: terms.pop(name) for name in Costs.model_fields if name in terms})
+        options = TradeOptions(**terms)
+    except ValidationError as error:
+        raise bad_option(error, has_flag=False) from error
+    flags = {name: _flags(values, name, len(bars)) for name, values in columns.items()}
+    account = open_account(costs, bars, fixed_units=units or 0.0)
+    orders = (sized_inputs(bars, options), plain_signals(**flags), range(len(bars)))
+    return SignalBacktest(**vars(run_backtest(bars, *orders, account, min_trades=min_trades)))
+
+
+def _flags(values: ArrayLike | None, name: str, bars: int) -> Bools:
+    flags = np.zeros(bars) if values is None else np.asarray(values)
+    if flags.shape != (bars,):
+        raise InputError(f"{name} has {flags.size:,} values for {bars:,} bars: give one for each.")
+    if not np.isin(flags, (0, 1)).all():
+        raise InputError(f"{name} must be true or false on every bar: fill its missing values.")
+    return flags.astype(np.bool_)

@@ -1,7 +1,7 @@
 """Testing on stored data that no column looks ahead, or depends on bars before its warm-up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
@@ -20,10 +20,12 @@ from evopine.features.matrix import (
 )
 from evopine.features.schema import Schema
 from evopine.market.bars import Bars
-from evopine.market.market import is_synthetic
+from evopine.market.market import Market, OnMarket
+from evopine.market.names import asset_name
 from evopine.market.series import Series
+from evopine.market.store import Store
 from evopine.market.timeframe import DAY_SECONDS, iso_time, to_datetime, to_seconds
-from evopine.results import Result
+from evopine.results import Result, shown_as
 
 TOLERANCE = 1e-6
 """The most that history older than the warm-up may move a value; relative for values beyond ±1."""
@@ -51,16 +53,18 @@ class ColumnCheck:
     highest: float | None
     leaks_at: datetime | None
     history_effect: float
-    foresight: Leak | None
+    leakage: Leak | None = field(metadata=shown_as("foresight"))
+
+    @property
+    def foresight(self) -> Leak | None:
+        """``leakage``, under its JSON key."""
+        return self.leakage
 
 
 @dataclass(frozen=True)
-class MarketCheck:
+class MarketCheck(OnMarket):
     """The checks on one market. Each of ``failures`` is a sentence that names a column."""
 
-    asset: str
-    tf: str
-    synthetic: bool
     bars: int
     warmup_bars: int
     cuts: int
@@ -77,6 +81,27 @@ class SchemaCheck(Result):
     tolerance: float
     markets: tuple[MarketCheck, ...]
     passed: bool
+
+
+def check_schema(
+    schema: Schema, store: Store, assets: Sequence[str], tfs: Sequence[str]
+) -> SchemaCheck:
+    """Check the named markets. Without ``assets``, check each stored one that the schema can use."""
+    checks = []
+    for market in _choose_markets(schema, store, assets, tfs):
+        bars, needed = store.bars(market), warmup_bars(schema, market.timeframe) + 2
+        if assets or len(bars) >= needed:
+            series = store.series(declared.name for declared in schema.series)
+            checks.append(check_market(schema, bars, series))
+        else:
+            progress.note(f"Skipped {market}: the check needs {needed:,} bars.")
+    if not checks:
+        raise InputError(
+            f"No stored market has the history and the columns that the schema {schema.name!r} "
+            "needs: get one with `evopine data fetch` or `evopine data import FILE`."
+        )
+    passed = not any(check.failures for check in checks)
+    return SchemaCheck(schema.name, TOLERANCE, tuple(checks), passed)
 
 
 def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> MarketCheck:
@@ -121,14 +146,12 @@ def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> Ma
                 highest=highest,
                 leaks_at=to_datetime(bars.time[leaks[place]]) if place in leaks else None,
                 history_effect=float(effects[place]),
-                foresight=None if source is None else find_leak(source, bars.close),
+                leakage=None if source is None else find_leak(source, bars.close),
             )
         )
     failures = dict.fromkeys(failure for column in columns for failure in _failures(column))
     return MarketCheck(
-        asset=bars.asset,
-        tf=str(bars.timeframe),
-        synthetic=is_synthetic(bars.asset),
+        market=bars.market,
         bars=len(bars),
         warmup_bars=warmup,
         cuts=len(cuts),
@@ -136,6 +159,19 @@ def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> Ma
         columns=tuple(columns),
         failures=tuple(failures),
     )
+
+
+def _choose_markets(
+    schema: Schema, store: Store, assets: Sequence[str], tfs: Sequence[str]
+) -> list[Market]:
+    stored = store.inventory().bars
+    usable = [one for one in stored if assets or set(schema.ready_made) <= set(one.ready_made)]
+    markets = []
+    for asset in map(asset_name, assets or dict.fromkeys(one.asset for one in usable)):
+        own = [one.tf for one in usable if one.asset == asset]
+        # An asset that is not stored is tried on some timeframe, so that the store explains.
+        markets += [Market.of(asset, tf) for tf in tfs or own or ["1D"]]
+    return [market for market in markets if assets or store.source(market)]
 
 
 def _spread(first: int, end: int, count: int) -> list[int]:
@@ -196,9 +232,9 @@ def _failures(column: ColumnCheck) -> list[str]:
             f"{column.name!r} moves by {column.history_effect:.1e} with history older than the "
             "warm-up: use fema or sma for ema, or raise min_warmup_bars in the schema."
         )
-    if column.foresight:
+    if column.leakage:
         failures.append(
-            f"{column.name!r} {column.foresight}: look for a plot offset, a repainting pivot or "
+            f"{column.name!r} {column.leakage}: look for a plot offset, a repainting pivot or "
             "lookahead in its script."
         )
     return failures

@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from evopine import progress
 from evopine.arrays import Floats
+from evopine.errors import InputError
 from evopine.features.leakage import find_leak
+from evopine.features.schema import MAX_COLUMNS, require_column
 from evopine.market.bars import Bars
+from evopine.market.files.dated import Hints
+from evopine.market.files.reader import read_file
+from evopine.market.files.unpack import unpack
+from evopine.market.inventory import Stored
 from evopine.results import Result
 
 FAMILY = "unassigned"
@@ -56,10 +63,41 @@ class Drafted(Result):
     stored_as: str | None
 
 
-def draft_columns(bars: Bars, without: Collection[str] = ()) -> tuple[DraftColumn, ...]:
-    """A reading of each ready-made column that is causal, and keeps it within about ±1."""
-    wanted = (source for source in bars.ready_made if source not in without)
-    return tuple(_draft(source, bars.ready_made[source], bars.close) for source in wanted)
+def read_chart(file: Path, hints: Hints) -> tuple[Bars, str | None]:
+    """The bars in one exported file, and the asset that it names, if any."""
+    files = list(unpack(file))
+    if len(files) > 1:
+        raise InputError(f"{file} holds {len(files)} files: unpack it and pass one of them.")
+    # With a name, the file is read as bars even if it does not name its market.
+    found = read_file(files[0], replace(hints, asset="MY_EXPORT"))
+    for note in found.notes:
+        progress.note(note)
+    return found.bars[0], found.named_asset
+
+
+def draft_columns(file: Path, bars: Bars, without: Collection[str]) -> tuple[DraftColumn, ...]:
+    """An expression for each ready-made column of ``file``, which keeps it within about ±1."""
+    for title in without:
+        require_column(title, bars.ready_made, "give --without titles of the file's own columns")
+    wanted = [source for source in bars.ready_made if source not in without]
+    if not 0 < len(wanted) <= MAX_COLUMNS:
+        raise InputError(
+            f"{file} has {len(wanted)} columns besides time, prices and volume, and a "
+            f"schema takes 1 to {MAX_COLUMNS}: export the chart with your features plotted on it."
+        )
+    columns = tuple(_draft(source, bars.ready_made[source], bars.close) for source in wanted)
+    if not any(column.used for column in columns):
+        raise InputError(
+            f"Every column of {file} seems to know the future; {columns[0].source!r} "
+            f"{columns[0].note}. Remove plot offsets and lookahead, and export it again."
+        )
+    return columns
+
+
+def stored_asset(stored: Stored, bars: Bars) -> str | None:
+    """An asset that is stored with the timeframe and the ready-made columns of ``bars``."""
+    alike = (one for one in stored.bars if one.market.timeframe == bars.timeframe)
+    return next((one.asset for one in alike if set(bars.ready_made) <= set(one.ready_made)), None)
 
 
 def draft_text(name: str, columns: Sequence[DraftColumn]) -> str:
@@ -77,7 +115,7 @@ def draft_text(name: str, columns: Sequence[DraftColumn]) -> str:
 
 
 def draft_unscaled(source: str, values: Floats) -> DraftColumn:
-    """A reading of one column that changes none of its values."""
+    """A column whose expression changes none of its values."""
     return _draft_expression(source, values, scale=False)
 
 

@@ -92,7 +92,7 @@ class Graph:
 
     def add(self, expression: str, where: str, source: str | None = None) -> Step:
         """The step that gives ``expression`` as a number. ``where`` names it in an error."""
-        value = self._step(READY_MADE, name=source) if source else None
+        value = self._intern(Step(READY_MADE, name=source)) if source else None
         try:
             return self._as_number(self._read(parse(expression), _Scope(value)))
         except ExpressionError as error:
@@ -156,7 +156,7 @@ class Graph:
         if name in VALUE_COLUMNS and scope.history:
             raise ExpressionError(f"series() cannot read {name}: its observations are called value")
         if name in VALUE_COLUMNS:
-            return self._step(BAR, name=name)
+            return self._intern(Step(BAR, name=name))
         if name in FORMULAS or name in OPERATORS:
             return self._apply(name, [], scope)
         if name not in self._terms:
@@ -187,14 +187,13 @@ class Graph:
             case [ast.Constant(str(name)), transform] if not scope.history:
                 if name not in self.series:
                     raise ExpressionError(f"the series {name!r} is not declared: give it a lag")
-                observed = self._step(OBSERVED, name=name, history=name)
+                observed = self._intern(Step(OBSERVED, name=name, history=name))
                 result = self._as_number(self._read(transform, _Scope(observed, None, scope.depth)))
                 if result.history:
                     # A chart learns of an observation only as it passes, and then waits its lag.
                     days = self.series[name].lag_days + self.series[name].stale_days
-                    return self._step(
-                        RELEASED, (result,), name, warmup=self.timeframe.bars_in(days)
-                    )
+                    warmup = self.timeframe.bars_in(days)
+                    return self._intern(Step(RELEASED, (result,), name, warmup=warmup))
         raise ExpressionError(
             "series takes a name and a transform of value, and does not nest: "
             'write series("DGS10", zscore(value, 250))'
@@ -226,7 +225,7 @@ class Graph:
                 raise ExpressionError("a condition on fixed numbers never changes: remove it")
             with np.errstate(all="ignore"):
                 return self._number(float(operator.array(*(step.number for step in steps))))
-        return self._step(name, steps, history=varying[0].history, warmup=warmup)
+        return self._intern(Step(name, steps, history=varying[0].history, warmup=warmup))
 
     def _argument(self, step: Step, parameter: str, call: str) -> Step:
         if parameter in CONDITIONS:
@@ -251,21 +250,13 @@ class Graph:
     def _number(self, number: float) -> Step:
         if not abs(number) < 1e300:
             raise ExpressionError("a fixed number is infinite or undefined: correct it")
-        return self._step(NUMBER, number=float(number) + 0.0)
+        return self._intern(Step(NUMBER, number=float(number) + 0.0))
 
-    def _step(
-        self,
-        kind: str,
-        inputs: tuple[Step, ...] = (),
-        name: str = "",
-        number: float = 0.0,
-        history: str = "",
-        warmup: int = 0,
-    ) -> Step:
+    def _intern(self, step: Step) -> Step:
+        """``step``, or the equal one that the graph has already."""
         if len(self._steps) > MAX_STEPS:
             raise ExpressionError(f"the schema passes {MAX_STEPS:,} steps: simplify it")
-        step = Step(kind, inputs, name, number, history, warmup)
-        return self._steps.setdefault((kind, inputs, name, number), step)
+        return self._steps.setdefault((step.kind, step.inputs, step.name, step.number), step)
 
 
 def schema_graph(schema: Schema, timeframe: Timeframe) -> tuple[Graph, list[Step]]:

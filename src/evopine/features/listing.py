@@ -1,10 +1,17 @@
 """What a schema holds, and what the language offers."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from evopine.features.matrix import column_needs, warmup_bars
+from evopine.features.operators import FORMULAS, OPERATORS
+from evopine.features.schema import Schema, columns_without_pine
 from evopine.market.catalog import SeriesDeclaration
+from evopine.market.timeframe import Timeframe
 from evopine.results import Result
+
+_USUAL_TIMEFRAMES = ("1H", "2H", "4H", "6H", "12H", "1D")
 
 
 @dataclass(frozen=True)
@@ -46,3 +53,38 @@ class ListedOperator:
 @dataclass(frozen=True)
 class OperatorListing(Result):
     operators: tuple[ListedOperator, ...]
+
+
+def describe_schema(schema: Schema, path: Path) -> SchemaListing:
+    warmups = {tf: warmup_bars(schema, Timeframe.parse(tf)) for tf in _USUAL_TIMEFRAMES}
+    columns = (
+        ListedColumn(each.name, each.family, each.expression, each.source, needs, each.lean)
+        for each, needs in zip(schema.columns, column_needs(schema), strict=True)
+    )
+    return SchemaListing(
+        name=schema.name,
+        path=path,
+        columns_sha256=schema.columns_sha256,
+        columns=tuple(columns),
+        unique_features=len(set(schema.columns)),
+        families=dict(Counter(column.family for column in schema.columns)),
+        terms=schema.terms,
+        series=schema.series,
+        warmup_bars=warmups,
+        without_pine=columns_without_pine(schema),
+    )
+
+
+def describe_operators() -> OperatorListing:
+    meanings = {name: (each.parameters, each.pine) for name, each in OPERATORS.items()}
+    meanings |= {name: (each.parameters, each.expression) for name, each in FORMULAS.items()}
+    return OperatorListing(
+        tuple(
+            ListedOperator(
+                f"{name}({', '.join(parameters.split())})" if parameters else name,
+                meaning.replace("{", "").replace("}", ""),
+            )
+            for name, (parameters, meaning) in sorted(meanings.items())
+            if name.isidentifier() and name not in ("and", "or", "not")
+        )
+    )

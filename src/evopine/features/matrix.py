@@ -38,7 +38,21 @@ def expression_warmup(expression: str, timeframe: Timeframe) -> int:
 
 
 def evaluate(expression: str, bars: Bars) -> Floats:
-    """One expression of prices and volume; NaN on the first bars, where Pine gives ``na``."""
+    """Compute one expression of the feature language on a market's bars.
+
+    Args:
+        expression: Reads prices and volume. ``evopine.list_operators`` lists what it may call.
+        bars: As from ``evopine.load_bars``.
+
+    Returns:
+        A value for each bar's close, NaN where Pine gives ``na``. A condition gives 1 or 0.
+
+    Example:
+        >>> import evopine.features.matrix
+        >>> bars = evopine.synthetic_market(years=1).bars
+        >>> evopine.features.matrix.evaluate("sma(close / close, 3)", bars)[:4].tolist()
+        [nan, nan, 1.0, 1.0]
+    """
     graph = Graph(bars.timeframe)
     result = graph.add(expression, "the expression")
     values = dict(_run(graph, [result], bars, {}))[result]

@@ -1,4 +1,12 @@
-"""The operator table: each operator's array form, Pine form and warm-up. None can look ahead."""
+"""The operators of the expression language. To add one, add an entry to a table below.
+
+- If existing operators can express it, add a ``Formula`` to ``FORMULAS``. That is all it needs.
+- Otherwise add an ``Operator`` to ``OPERATORS``, with its NumPy function and its Pine. If it reads
+  earlier bars, put that function in windows.py and give it a ``warmup``. It must not look ahead.
+
+Parameters get their types from their names: see ``LENGTHS`` and ``CONDITIONS``. Then use it in a
+schema: `evopine features check` tests it for look-ahead, and `evopine pine verify` tests its Pine.
+"""
 
 import math
 from collections.abc import Callable
@@ -37,14 +45,16 @@ class Operator:
 
 @dataclass(frozen=True)
 class Formula:
-    """An operator written in the language itself, which gives it all three forms at once."""
+    """An operator written in the language itself, from which its NumPy, Pine and warm-up follow."""
 
     parameters: str
     expression: str
 
 
-def _window(length: int) -> int:
-    return length - 1
+def _window(function: str, array: Callable[..., Any]) -> Operator:
+    """An operator on the last n values, which Pine has as ``ta.function``."""
+    pine = f"f_whole(ta.{function}({{x}}, {{n}}), {{x}}, {{n}})"
+    return Operator("x n", array, pine, lambda n: n - 1, _WHOLE)
 
 
 def _recursive(length: int, alpha: float) -> int:
@@ -136,20 +146,10 @@ OPERATORS = {
     "log": Operator("x", lambda x: windows.finite(np.log(x)), "f_log({x})", helper=_LOG),
     "tanh": Operator("x", np.tanh, "f_tanh({x})", helper=_TANH),
     "[]": Operator("x k", windows.shift, "{x}[{k}]", lambda k: k),
-    "sma": Operator("x n", windows.sma, "f_whole(ta.sma({x}, {n}), {x}, {n})", _window, _WHOLE),
-    "stdev": Operator(
-        "x n", windows.stdev, "f_whole(ta.stdev({x}, {n}), {x}, {n})", _window, _WHOLE
-    ),
-    "highest": Operator(
-        "x n", windows.highest, "f_whole(ta.highest({x}, {n}), {x}, {n})", _window, _WHOLE
-    ),
-    "lowest": Operator(
-        "x n",
-        lambda x, n: -windows.highest(-x, n),
-        "f_whole(ta.lowest({x}, {n}), {x}, {n})",
-        _window,
-        _WHOLE,
-    ),
+    "sma": _window("sma", windows.sma),
+    "stdev": _window("stdev", windows.stdev),
+    "highest": _window("highest", windows.highest),
+    "lowest": _window("lowest", lambda x, n: -windows.highest(-x, n)),
     "percentrank": Operator(
         "x n", windows.percentrank, "f_whole(ta.percentrank({x}, {n}), {x}, {n} + 1)", int, _WHOLE
     ),

@@ -39,7 +39,7 @@ class Column(Frozen):
     lean: float = Field(default=0.0, ge=-10, le=10)
 
     @model_validator(mode="after")
-    def _is_defined(self) -> Self:
+    def _check_definition(self) -> Self:
         if self.expression is None and self.source is None:
             raise ValueError(f"column {self.name!r} needs an expression or a source")
         if self.pine is not None and self.source is None:
@@ -73,7 +73,7 @@ class Schema(Frozen):
     min_warmup_bars: int = Field(default=0, ge=0)
 
     @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
+    def _check_consistency(self) -> Self:
         first: dict[str, Column] = {}
         for column in self.columns:
             if first.setdefault(column.name, column) != column:
@@ -103,6 +103,11 @@ class Schema(Frozen):
     def ready_made(self) -> tuple[str, ...]:
         """The names of the ``Bars.ready_made`` columns that it reads."""
         return tuple(dict.fromkeys(column.source for column in self.columns if column.source))
+
+    @property
+    def own_pine(self) -> dict[str, str]:
+        """The user's Pine expression for each ready-made column that has one."""
+        return {each.source: each.pine for each in self.columns if each.source and each.pine}
 
     @property
     def leans(self) -> tuple[float, ...]:
@@ -140,6 +145,13 @@ def load_schema(name_or_path: str | Path) -> Schema:
         raise InputError(f"The schema {path} is not valid: {first_problem(error)}.") from None
     except ExpressionError as error:
         raise InputError(f"The schema {path} is not valid: {error}.") from None
+
+
+def columns_without_pine(schema: Schema, inactive: Collection[int] = ()) -> tuple[str, ...]:
+    """The active ready-made columns that the user has given no Pine expression."""
+    known = {None, *schema.own_pine}
+    active = (column for place, column in enumerate(schema.columns) if place not in inactive)
+    return tuple(dict.fromkeys(column.name for column in active if column.source not in known))
 
 
 def require_column(name: str, known: Collection[str], remedy: str) -> None:

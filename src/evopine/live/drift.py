@@ -13,7 +13,7 @@ from typing import Any
 
 from evopine.errors import EvopineError
 from evopine.live.live_files import parameters_of, winner_row
-from evopine.live.live_set import MODEL, PARAMETERS, WINNERS, LiveSet, as_written
+from evopine.live.live_set import MODEL, PARAMETERS, WINNERS, LiveSet
 from evopine.market.market import Market, OnMarket
 from evopine.pine.export import preset_block, strategy_script
 from evopine.results import Result, plain
@@ -21,6 +21,7 @@ from evopine.runs.files import load_model
 from evopine.runs.loading import strategy_as_of
 from evopine.strategy.model import Model
 from evopine.workspace.csv_text import csv_cell
+from evopine.workspace.digests import as_written
 from evopine.workspace.documents import UnreadableError
 from evopine.workspace.layout import PRESET, STRATEGY, Workspace
 

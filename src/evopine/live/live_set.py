@@ -6,9 +6,7 @@ A new set is written aside and renamed to ``next`` once it is complete. Then ``c
 the lock of ``live``. Readers take none.
 """
 
-import hashlib
 import shutil
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,6 +21,7 @@ from evopine.runs.run import load_walk
 from evopine.strategy.model import Model
 from evopine.validation.walk_record import WalkRecord
 from evopine.workspace.atomic import locked, replacing
+from evopine.workspace.digests import digest_of
 from evopine.workspace.documents import read_document, write_document
 from evopine.workspace.layout import Workspace
 
@@ -77,15 +76,6 @@ class LiveSet:
         """Those of a market's files that are there, by name."""
         paths = (self.path(market, name) for name in self.index.markets[market].digests)
         return {path.name: path.read_bytes() for path in paths if path.is_file()}
-
-
-def as_written(content: bytes) -> bytes:
-    """``content`` without the byte-order mark and line ends that an editor or git may add."""
-    return content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
-
-
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(as_written(content)).hexdigest()
 
 
 def read_live(workspace: Workspace, load: Callable[[LiveSet], Found]) -> Found:

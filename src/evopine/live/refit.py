@@ -10,7 +10,7 @@ from evopine.live.changes import Winner, this_second
 from evopine.live.freshness import not_fetchable
 from evopine.live.incumbent import find_baselines, without_seeds
 from evopine.live.live_files import parameters_of
-from evopine.live.live_set import MODEL, PARAMETERS, WALK, digest_of
+from evopine.live.live_set import MODEL, PARAMETERS, WALK
 from evopine.live.records import Entry, PromotionRecord
 from evopine.market.timeframe import to_seconds
 from evopine.parallel.jobs import Workers
@@ -25,6 +25,7 @@ from evopine.strategy.window import training_set
 from evopine.validation.evaluation import Evaluation
 from evopine.validation.levels import Levels
 from evopine.validation.walk_record import WalkRecord
+from evopine.workspace.digests import digest_of
 from evopine.workspace.layout import PRESET, STRATEGY
 
 

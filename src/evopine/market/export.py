@@ -9,20 +9,18 @@ from pathlib import Path
 import polars as pl
 
 from evopine.market.bars import VALUE_COLUMNS, Bars
+from evopine.market.market import OnMarket
 from evopine.market.merge import as_rows
 from evopine.results import Result
 
 
 @dataclass(frozen=True)
-class Exported(Result):
+class Exported(OnMarket, Result):
     """Bars as CSV: written to ``path``, or else held in ``csv``."""
 
-    asset: str
-    tf: str
     rows: int
     first: datetime
     last: datetime
-    synthetic: bool
     path: Path | None
     csv: str | None
 

@@ -1,17 +1,120 @@
-"""Importing files and frames into the store."""
+"""Importing files, frames and synthetic markets into the store."""
 
-from dataclasses import dataclass
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
+from evopine import progress
+from evopine.errors import InputError
+from evopine.market.bars import Bars
+from evopine.market.files.dated import Hints
+from evopine.market.files.formats import frame_table
+from evopine.market.files.reader import Contents, read_contents, read_file
+from evopine.market.files.unpack import data_files, unpack
 from evopine.market.inventory import Stored
-from evopine.market.merge import Change
+from evopine.market.market import is_synthetic
+from evopine.market.quality import holes_between
+from evopine.market.store import Changes, Store
+from evopine.market.synthetic import SyntheticMarket
+from evopine.market.timeframe import to_seconds
 from evopine.results import Result
+from evopine.workspace.layout import Workspace
 
 
 @dataclass(frozen=True)
-class Imported(Result):
+class Imported(Changes, Result):
     """What an import changed, what is now stored of those markets and series, and its remarks."""
 
-    bars: tuple[Change, ...]
-    series: tuple[Change, ...]
     stored: Stored
     notes: tuple[str, ...]
+
+
+def import_sources(
+    workspace: Workspace,
+    sources: Sequence[Any],
+    hints: Hints,
+    tick: float | None,
+    lot: float | None,
+) -> Imported:
+    """Read all ``sources``, and store them in one step."""
+    found = list(_read_all(sources, hints, workspace))
+    bars = [replace(one, tick=tick, lot=lot) for each in found for one in each.bars]
+    if hints.asset is not None:
+        _check_new_name(found, hints.asset)
+    if (tick, lot) != (None, None) and len({one.asset for one in bars}) != 1:
+        raise InputError("--tick and --lot describe one market: import its bars by themselves.")
+
+    store, series = Store(workspace), [one for each in found for one in each.series]
+    notes = [*(text for each in found for text in each.notes), *_holes(store.inventory(), bars)]
+    keep = hints.on_conflict == "keep"
+    changes = store.add(bars, series, replace=hints.on_conflict == "replace", keep=keep)
+    notes += [
+        f"{change.name}: its plots differ on {change.kept:,} early bar(s) of the later export, "
+        "where they were warming up. The stored values stay."
+        for change in changes.bars
+        if change.kept and not keep
+    ]
+    for text in notes:
+        progress.note(text)
+    return Imported(changes.bars, changes.series, store.inventory(only=changes), tuple(notes))
+
+
+def _read_all(sources: Sequence[Any], hints: Hints, workspace: Workspace) -> Iterator[Contents]:
+    if not sources:
+        raise InputError("There is nothing to import: pass a file, a folder or a frame.")
+    items: list[Any] = []
+    for source in sources:
+        is_path = isinstance(source, str | os.PathLike)
+        items += data_files(source, workspace=workspace) if is_path else [source]
+    with progress.task(f"Reading {len(items):,} source(s)", len(items)) as advance:
+        for item in items:
+            if isinstance(item, Path):
+                yield from (read_file(file, hints) for file in unpack(item))
+            elif isinstance(item, SyntheticMarket):
+                yield _read_synthetic(item, hints)
+            else:
+                yield read_contents(frame_table(item, "The frame"), hints)
+            advance(1)
+
+
+def _read_synthetic(market: SyntheticMarket, hints: Hints) -> Contents:
+    bars = market.bars
+    if hints.series:
+        # Without their bars, made-up series would pass for real.
+        raise InputError("A synthetic market is imported whole: leave out --series.")
+    if hints.timeframe not in (None, bars.timeframe):
+        raise InputError(
+            f"The synthetic market has {bars.timeframe} bars, not {hints.timeframe}: pass tf to "
+            "synthetic_market instead."
+        )
+    return Contents(
+        (replace(bars, asset=hints.asset or bars.asset),), market.series, bars.asset, ()
+    )
+
+
+def _check_new_name(found: Sequence[Contents], asset: str) -> None:
+    named = sorted({each.named_asset for each in found if each.named_asset})
+    if len(named) > 1:
+        raise InputError(
+            f"--asset would join two markets, {named[0]} and {named[1]}: import each by itself."
+        )
+    if named and is_synthetic(named[0]) and not is_synthetic(asset):
+        raise InputError(f"{named[0]} is made up: choose an --asset that starts with SYNTHETIC_.")
+
+
+def _holes(stored: Stored, bars: Sequence[Bars]) -> list[str]:
+    """Remarks on bars that are absent between the files, or between them and the store."""
+    spans = defaultdict(list)
+    for one in bars:
+        spans[one.market].append((int(one.time[0]), int(one.time[-1])))
+    for held in stored.bars:
+        if held.market in spans:
+            spans[held.market].append((to_seconds(held.first), to_seconds(held.last)))
+    return [
+        f"{market}: {remark}"
+        for market, own in spans.items()
+        for remark in holes_between(own, market.timeframe)
+    ]

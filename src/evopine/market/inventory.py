@@ -1,21 +1,19 @@
 """What a store holds, as the user sees it."""
 
-from collections.abc import Container
 from dataclasses import dataclass
 from datetime import datetime
 
 from evopine.market.manifest import Manifest
+from evopine.market.market import OnMarket
 from evopine.market.names import name_key
 from evopine.market.timeframe import Timeframe, to_datetime
 from evopine.results import Result
 
 
 @dataclass(frozen=True)
-class StoredBars:
+class StoredBars(OnMarket):
     """One stored market. ``first`` and ``last`` are opens; ``gaps`` counts runs of absent bars."""
 
-    asset: str
-    tf: str
     rows: int
     first: datetime
     last: datetime
@@ -24,7 +22,6 @@ class StoredBars:
     ready_made: tuple[str, ...]
     tick: float | None
     lot: float | None
-    synthetic: bool
 
 
 @dataclass(frozen=True)
@@ -45,16 +42,16 @@ class Stored(Result):
     bars: tuple[StoredBars, ...]
     series: tuple[StoredSeries, ...]
 
+    @property
+    def assets(self) -> list[str]:
+        return list(dict.fromkeys(one.asset for one in self.bars))
+
+    def timeframes(self, asset: str) -> list[Timeframe]:
+        return [one.market.timeframe for one in self.bars if one.asset == asset]
+
     def series_named(self, name: str) -> StoredSeries | None:
         """The stored series of that name, however it is spelt (see ``name_key``)."""
         return next((one for one in self.series if name_key(one.name) == name_key(name)), None)
-
-    def only(self, markets: Container[str], series: Container[str]) -> "Stored":
-        """The part that holds those markets (as ``ASSET_TF``) and series."""
-        return Stored(
-            tuple(one for one in self.bars if f"{one.asset}_{one.tf}" in markets),
-            tuple(one for one in self.series if one.name in series),
-        )
 
 
 def inventory_of(manifest: Manifest) -> Stored:
@@ -62,17 +59,15 @@ def inventory_of(manifest: Manifest) -> Stored:
     synthetic = manifest.is_synthetic
     bars = (
         StoredBars(
-            entry.name,
-            str(Timeframe(entry.minutes)),
+            entry.market,
             entry.rows,
             to_datetime(entry.first),
             to_datetime(entry.last),
             entry.gaps,
             entry.has_volume,
-            tuple(entry.ready_made),
+            entry.ready_made,
             manifest.ticks.get(entry.name),
             manifest.lots.get(entry.name),
-            synthetic,
         )
         for entry in manifest.markets
     )

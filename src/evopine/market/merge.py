@@ -31,6 +31,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.time)
 
+    def __getitem__(self, rows: slice | Ints) -> "Rows":
+        return Rows(self.time[rows], {name: values[rows] for name, values in self.columns.items()})
+
     def column(self, name: str) -> Floats:
         """The named column; all unknown if these rows do not have it."""
         return self.columns[name] if name in self.columns else np.full(len(self), np.nan)

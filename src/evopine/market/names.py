@@ -28,7 +28,7 @@ def name_key(series: str) -> str:
     return series.casefold().replace("_", "")
 
 
-def not_stored(name: str, stored: Sequence[str]) -> str:
+def absence_message(name: str, stored: Sequence[str]) -> str:
     """``BTCUSD is not stored (did you mean COINBASE_BTCUSD?)``."""
     close = [each for each in stored if name in each] or difflib.get_close_matches(name, stored)
     hint = f" (did you mean {' or '.join(close[:3])}?)" if close else ""

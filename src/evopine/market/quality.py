@@ -14,12 +14,12 @@ from evopine.market.timeframe import DAY_SECONDS, Timeframe, iso_time
 
 # Adjusted prices are products of floats, so a close can pass its high in the last digits.
 _ROUNDING = 1 + 1e-9
-_JUDGED_BARS = 10_000
+_SAMPLE_BARS = 10_000
 _REMARKABLE_RATIO = 1.5
 
 
 def check_bars(bars: Bars) -> None:
-    """Refuse bars that break the promises of ``Bars``."""
+    """Refuse bars that are out of order or impossible, or have a bad title, tick or lot."""
     if np.any(bars.time[1:] <= bars.time[:-1]):
         raise InputError(f"The bars of {bars.market} must be oldest first, each time once.")
     if taken := {"time", *VALUE_COLUMNS} & set(bars.ready_made):
@@ -33,7 +33,7 @@ def check_bars(bars: Bars) -> None:
 
 
 def check_possible(columns: Mapping[str, Floats], locate: Callable[[int], str]) -> None:
-    """Refuse bars that cannot have traded; ``locate`` words where a row came from."""
+    """Refuse bars that cannot have traded; ``locate`` says where a row came from."""
     open_, high, low, close, volume = (columns[name] for name in VALUE_COLUMNS)
     sound = (low > 0) & (low <= open_) & (low <= close) & (high >= open_) & (high >= close)
     doubtful = np.flatnonzero(~sound | np.isinf(high) | (volume < 0) | np.isinf(volume))
@@ -60,7 +60,7 @@ def check_possible(columns: Mapping[str, Floats], locate: Callable[[int], str]) 
 
 def is_heikin_ashi(open_: Floats, close: Floats) -> bool:
     """Whether bars open in the middle of the body before them. Real ones open near its close."""
-    open_, close = open_[-_JUDGED_BARS:], close[-_JUDGED_BARS:]
+    open_, close = open_[-_SAMPLE_BARS:], close[-_SAMPLE_BARS:]
     body = np.abs(close - open_)[:-1]
     off_middle = np.abs(open_[1:] - (open_ + close)[:-1] / 2)[body > 0]
     # The tenth allows for candles that were rounded to the tick.
@@ -68,7 +68,7 @@ def is_heikin_ashi(open_: Floats, close: Floats) -> bool:
 
 
 def check_series(series: Series) -> None:
-    """Refuse a series that breaks the promises of ``Series``."""
+    """Refuse a series that is out of order, not daily or not finite."""
     in_order = np.all(series.date[1:] > series.date[:-1])
     if not in_order or np.any(series.date % DAY_SECONDS) or not np.isfinite(series.value).all():
         raise InputError(
@@ -77,9 +77,11 @@ def check_series(series: Series) -> None:
         )
 
 
-def gap_starts(time: Ints, timeframe: Timeframe) -> Ints:
-    """The rows after which at least one whole bar is absent."""
-    return np.flatnonzero(np.diff(time) >= 2 * timeframe.seconds)
+def find_gaps(time: Ints, timeframe: Timeframe) -> tuple[Ints, Ints]:
+    """The rows after which at least one whole bar is absent, and how many are after each."""
+    steps = np.diff(time)
+    rows = np.flatnonzero(steps >= 2 * timeframe.seconds)
+    return rows, steps[rows] // timeframe.seconds - 1
 
 
 def holes_between(spans: Iterable[tuple[int, int]], timeframe: Timeframe) -> list[str]:
@@ -97,8 +99,8 @@ def holes_between(spans: Iterable[tuple[int, int]], timeframe: Timeframe) -> lis
 def remarks(bars: Bars) -> list[str]:
     """What the user should know about bars that are kept as they are."""
     found = []
-    if len(gaps := gap_starts(bars.time, bars.timeframe)):
-        absent = (bars.time[gaps + 1] - bars.time[gaps]) // bars.timeframe.seconds - 1
+    gaps, absent = find_gaps(bars.time, bars.timeframe)
+    if len(gaps):
         found.append(
             f"{len(gaps):,} gap(s), not filled; the longest is {absent.max():,} bar(s) after "
             f"{iso_time(bars.time[gaps[absent.argmax()]])}."

@@ -18,11 +18,11 @@ import polars as pl
 from evopine.errors import InputError
 from evopine.market.bars import VALUE_COLUMNS, Bars
 from evopine.market.inventory import Stored, inventory_of
-from evopine.market.manifest import Entry, Manifest, damaged, read_manifest, write_manifest
-from evopine.market.market import is_synthetic
+from evopine.market.manifest import Entry, Manifest, damage_error, read_manifest, write_manifest
+from evopine.market.market import Market, is_synthetic
 from evopine.market.merge import Change, Rows, as_bars, as_rows, conflict_rule, merge
-from evopine.market.names import asset_name, name_key, not_stored
-from evopine.market.quality import check_bars, check_series, gap_starts
+from evopine.market.names import absence_message, asset_name, name_key
+from evopine.market.quality import check_bars, check_series, find_gaps
 from evopine.market.resample import can_resample, resample
 from evopine.market.series import Series
 from evopine.market.timeframe import Timeframe
@@ -50,14 +50,14 @@ class Store:
         self._manifest = workspace.data / "manifest.json"
         self._files = workspace.data / "files"
 
-    def bars(self, asset: str, timeframe: Timeframe) -> Bars:
+    def bars(self, market: Market) -> Bars:
         """The stored bars, or else bars resampled from the longest finer history."""
-        asset = asset_name(asset)
+        asset, timeframe = market.asset, market.timeframe
 
         def load(manifest: Manifest) -> Bars:
-            entry = _source(manifest, asset, timeframe)
+            entry = _source(manifest, market)
             if entry is None:
-                raise _not_stored(manifest, asset, timeframe)
+                raise _absence_error(inventory_of(manifest), market)
             bars = as_bars(asset, Timeframe(entry.minutes), self._load(entry))
             tick, lot = manifest.ticks.get(asset), manifest.lots.get(asset)
             return dataclasses.replace(bars, tick=tick, lot=lot)
@@ -71,14 +71,10 @@ class Store:
             )
         return bars
 
-    def has_bars(self, asset: str, timeframe: Timeframe) -> bool:
-        """Whether the market is stored, or a finer timeframe that it can be resampled from."""
-        return self.source(asset, timeframe) is not None
-
-    def source(self, asset: str, timeframe: Timeframe) -> Timeframe | None:
-        """The stored timeframe from which ``bars`` would serve this one."""
-        entry = _source(read_manifest(self._manifest), asset_name(asset), timeframe)
-        return Timeframe(entry.minutes) if entry else None
+    def source(self, market: Market) -> Market | None:
+        """The stored market that ``bars`` would read: this one, a finer one, or none."""
+        entry = _source(read_manifest(self._manifest), market)
+        return entry.market if entry else None
 
     def series(self, names: Iterable[str]) -> dict[str, Series]:
         """Those of ``names`` that are stored (see ``name_key``), under the spelling asked for."""
@@ -90,9 +86,16 @@ class Store:
 
         return self._read(load)
 
-    def inventory(self) -> Stored:
-        """What is stored. Only the manifest is read."""
-        return inventory_of(read_manifest(self._manifest))
+    def inventory(self, only: Changes | None = None) -> Stored:
+        """What is stored, or ``only`` the part that those changes name. No data file is read."""
+        stored = inventory_of(read_manifest(self._manifest))
+        if only is None:
+            return stored
+        markets, series = ({change.name for change in kind} for kind in (only.bars, only.series))
+        return Stored(
+            tuple(one for one in stored.bars if one.market in markets),
+            tuple(one for one in stored.series if one.name in series),
+        )
 
     def add(
         self,
@@ -109,7 +112,7 @@ class Store:
         count as synthetic when they come with synthetic bars.
         """
         on_conflict = conflict_rule(replace=replace, keep=keep)
-        offered = _grouped(bars, series)
+        offered = _rows_by_name(bars, series)
         if not offered:
             return Changes((), ())
         with locked(self._folder):
@@ -127,38 +130,38 @@ class Store:
                     changed[name, minutes] = rows
             ticks = manifest.ticks | {asset_name(one.asset): one.tick for one in bars if one.tick}
             lots = manifest.lots | {asset_name(one.asset): one.lot for one in bars if one.lot}
-            self._commit(Manifest(manifest.entries, ticks, lots), changed)
+            self._commit(manifest.model_copy(update={"ticks": ticks, "lots": lots}), changed)
         return Changes(tuple(bar_changes), tuple(series_changes))
 
-    def remove(self, name: str, timeframe: Timeframe | None = None) -> None:
-        """Drop an asset's bars at ``timeframe``, or without one the series ``name``."""
+    def remove(self, name: Market | str) -> None:
+        """Drop a market's bars, or the series of a plain ``name``."""
+        key = (name.asset, name.timeframe.minutes) if isinstance(name, Market) else (name, 0)
         with locked(self._folder):
             manifest = read_manifest(self._manifest)
-            doomed = manifest.find(name, timeframe.minutes if timeframe else 0)
-            rest = manifest.without(doomed) if doomed else manifest
+            rest = manifest.without(manifest.find(*key))
             if manifest.is_synthetic and rest.entries and not rest.is_synthetic:
                 raise InputError(
-                    f"Without {name}, this workspace's made-up series would pass for real: delete "
+                    f"Without {key[0]}, this workspace's made-up series would pass for real: delete "
                     "them first, or the workspace's folder."
                 )
             self._commit(rest, {})
 
     def _commit(self, manifest: Manifest, changed: Mapping[tuple[str, int], Rows]) -> None:
         if not self._manifest.exists():
-            # The manifest comes before any data, so data without one is damage and not litter.
+            # The manifest comes before any data, so data without one is damage, not a failed write.
             if any(self._files.glob("*.parquet")):
-                raise damaged(self._manifest, self._folder)
-            write_manifest(self._manifest, Manifest())
+                raise damage_error(self._manifest, self._folder)
+            write_manifest(self._manifest, Manifest(entries=(), ticks={}, lots={}))
         try:
             entries = [e for e in manifest.entries if (e.name, e.minutes) not in changed]
             entries += [self._save(*key, rows) for key, rows in changed.items()]
             entries.sort(key=lambda entry: (entry.name.casefold(), entry.minutes))
-            write_manifest(self._manifest, dataclasses.replace(manifest, entries=entries))
+            write_manifest(self._manifest, manifest.model_copy(update={"entries": tuple(entries)}))
         finally:
             self._remove_unlisted_files()
 
     def _read(self, load: Callable[[Manifest], Found]) -> Found:
-        """Run ``load`` on one state of the store, again if a writer retires a file under it."""
+        """Run ``load`` on one state of the store, again if a writer removes a file meanwhile."""
         manifest = read_manifest(self._manifest)
         while True:
             try:
@@ -179,7 +182,7 @@ class Store:
             pl.exceptions.PolarsError,
             pl.exceptions.PanicException,
         ) as error:
-            raise damaged(path, self._folder) from error
+            raise damage_error(path, self._folder) from error
         time, *columns = (column.to_numpy(writable=True) for column in frame)
         names = [*VALUE_COLUMNS, *entry.ready_made] if entry.minutes else ["value"]
         return Rows(time, dict(zip(names, columns, strict=True)))
@@ -190,21 +193,23 @@ class Store:
         with replacing(self._files / file) as scratch, scratch.open("wb") as stream:
             # Prices hardly shrink under a quick codec, and it would double the time to read them.
             frame.write_parquet(stream, compression="uncompressed", statistics=False)
-        span = (len(rows), int(rows.time[0]), int(rows.time[-1]))
-        if not minutes:
-            return Entry(name, minutes, file, *span)
+        gaps = find_gaps(rows.time, Timeframe(minutes))[0] if minutes else ()
         return Entry(
-            name,
-            minutes,
-            file,
-            *span,
-            gaps=len(gap_starts(rows.time, Timeframe(minutes))),
-            has_volume=not np.isnan(rows.columns["volume"]).all(),
-            ready_made=[column for column in rows.columns if column not in VALUE_COLUMNS],
+            name=name,
+            minutes=minutes,
+            file=file,
+            rows=len(rows),
+            first=int(rows.time[0]),
+            last=int(rows.time[-1]),
+            gaps=len(gaps),
+            has_volume=not np.isnan(rows.column("volume")).all(),
+            ready_made=tuple(
+                each for each in rows.columns if minutes and each not in VALUE_COLUMNS
+            ),
         )
 
     def _remove_unlisted_files(self) -> None:
-        """Clear away retired files, and whatever a failed or killed writer left."""
+        """Clear away replaced files, and whatever a failed or killed writer left."""
         listed = {entry.file for entry in read_manifest(self._manifest).entries}
         for path in [*self._files.glob("*"), *self._folder.glob(".*.tmp")]:
             if path.name not in listed:
@@ -213,7 +218,9 @@ class Store:
                     path.unlink()
 
 
-def _grouped(bars: Sequence[Bars], series: Sequence[Series]) -> dict[tuple[str, int], list[Rows]]:
+def _rows_by_name(
+    bars: Sequence[Bars], series: Sequence[Series]
+) -> dict[tuple[str, int], list[Rows]]:
     """The checked rows of each market and series, by name and minutes."""
     groups = defaultdict(list)
     for piece in filter(len, bars):
@@ -238,30 +245,29 @@ def _check_one_kind(manifest: Manifest, assets: Sequence[str]) -> None:
         )
 
 
-def _source(manifest: Manifest, asset: str, timeframe: Timeframe) -> Entry | None:
+def _source(manifest: Manifest, market: Market) -> Entry | None:
     finer = (
         entry
         for entry in manifest.markets
-        if entry.name == asset and can_resample(Timeframe(entry.minutes), timeframe)
+        if entry.name == market.asset and can_resample(Timeframe(entry.minutes), market.timeframe)
     )
-    return manifest.find(asset, timeframe.minutes) or max(
+    return manifest.find(market.asset, market.timeframe.minutes) or max(
         finer, key=lambda entry: (entry.rows * entry.minutes, entry.minutes), default=None
     )
 
 
-def _not_stored(manifest: Manifest, asset: str, timeframe: Timeframe) -> InputError:
+def _absence_error(stored: Stored, market: Market) -> InputError:
+    asset, assets = market.asset, stored.assets
     remedy = "`evopine data fetch` or `evopine data import FILE`"
-    timeframes = [str(Timeframe(e.minutes)) for e in manifest.markets if e.name == asset]
-    if timeframes:
+    if timeframes := stored.timeframes(asset):
         return InputError(
-            f"{asset} is stored at {', '.join(timeframes)}, which cannot be resampled to "
-            f"{timeframe}: get {timeframe} or finer bars with {remedy}."
+            f"{asset} is stored at {', '.join(map(str, timeframes))}, which cannot be resampled to "
+            f"{market.tf}: get {market.tf} or finer bars with {remedy}."
         )
-    assets = list(dict.fromkeys(entry.name for entry in manifest.markets))
     if not assets:
         return InputError(f"{asset} is not stored, nor is any other market: get it with {remedy}.")
     more = " and more" if len(assets) > _MOST_NAMES_IN_A_MESSAGE else ""
     return InputError(
-        f"{not_stored(asset, assets)}: get it with {remedy}, or use one of "
+        f"{absence_message(asset, assets)}: get it with {remedy}, or use one of "
         f"{', '.join(assets[:_MOST_NAMES_IN_A_MESSAGE])}{more}."
     )

@@ -59,11 +59,21 @@ class SyntheticMarket:
 def synthetic_market(
     seed: int = 0, *, years: float = 8, tf: str = "6H", signal: float = 3.0
 ) -> SyntheticMarket:
-    """A market that drifts upward, with fat tails and clusters of volatility.
+    """Make up a market that drifts upward, with fat tails and clusters of volatility.
 
-    A hidden sentiment, which some on-chain series show through noise, moves the expected return.
-    ``signal`` is about the yearly Sharpe ratio that someone who knew the sentiment would earn from it.
-    At 0 the expected return never changes, so there is nothing to time.
+    Args:
+        seed: The same seed gives the same market.
+        years, tf: The length of its history, which ends with 2024, and of its bars.
+        signal: About the yearly Sharpe ratio that knowing a hidden sentiment would earn, from 0
+            (nothing to time) to 10. Some on-chain series show that sentiment through noise.
+
+    Returns:
+        The ``bars`` of ``SYNTHETIC_COINUSD`` and every outside ``series``, for ``import_data``.
+
+    Example:
+        >>> import evopine
+        >>> len(evopine.synthetic_market(seed=1, years=2, tf="1D").bars)
+        730
     """
     if not 0 <= signal <= STRONGEST_SIGNAL:
         raise InputError(f"The signal's strength must be from 0 to {STRONGEST_SIGNAL:g}.")

@@ -19,7 +19,7 @@ from evopine.features.graph import (
     schema_graph,
 )
 from evopine.features.operators import LENGTHS, OPERATORS, Operator
-from evopine.features.schema import Schema
+from evopine.features.schema import Schema, columns_without_pine
 from evopine.features.windows import ZERO
 from evopine.market.timeframe import Timeframe
 from evopine.pine.feed import QUEUE, Feed, batch_sizes, feed_of
@@ -56,13 +56,6 @@ class PineFeatures:
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
-def columns_without_pine(schema: Schema, inactive: Collection[int] = ()) -> tuple[str, ...]:
-    """The active ready-made columns that the user has given no Pine expression."""
-    known = {None, *_own_pine(schema)}
-    active = (column for place, column in enumerate(schema.columns) if place not in inactive)
-    return tuple(dict.fromkeys(column.name for column in active if column.source not in known))
-
-
 def pine_features(
     schema: Schema, timeframe: Timeframe, inactive: Collection[int] = (), extra: Sequence[str] = ()
 ) -> PineFeatures:
@@ -76,7 +69,7 @@ def pine_features(
     extras = [graph.add(expression, "the expression") for expression in extra]
     wanted = [step for place, step in enumerate(results) if place not in inactive] + extras
     steps = graph.dependencies(wanted)
-    writer = _Writer(graph, steps, wanted, _own_pine(schema))
+    writer = _Writer(graph, steps, wanted, schema.own_pine)
 
     names = dict.fromkeys(step.name for step in steps if step.kind == RELEASED)
     feeds = [feed_of(graph.series[name], number, timeframe) for number, name in enumerate(names, 1)]
@@ -110,10 +103,6 @@ def pine_features(
         feeds=tuple(feeds),
         needs_volume=any((step.kind, step.name) == (BAR, "volume") for step in steps),
     )
-
-
-def _own_pine(schema: Schema) -> dict[str, str]:
-    return {each.source: each.pine for each in schema.columns if each.source and each.pine}
 
 
 def _operator(step: Step) -> Operator:

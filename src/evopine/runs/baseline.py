@@ -48,10 +48,10 @@ def _fixed_baseline(loader: Loader, name: str, model: Model, market: Market) -> 
     store, own = Store(loader.workspace), model.market
     if market == own:
         return Candidate.of(name, Ensemble(loader(model)))
-    if market.tf != own.tf or not store.has_bars(own.asset, own.timeframe):
+    if market.tf != own.tf or not store.source(own):
         return None
-    alias = store.bars(market.asset, market.timeframe)
-    if not same_market(store.bars(own.asset, own.timeframe), alias):
+    alias = store.bars(market)
+    if not same_market(store.bars(own), alias):
         return None
     return Candidate.of(
         f"{name} (scored on {own.asset})", Ensemble(trade_on_alias(loader(model), alias))

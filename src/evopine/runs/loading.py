@@ -17,8 +17,7 @@ from evopine.workspace.layout import Workspace
 def load_market(workspace: Workspace, market: Market, schema: Schema) -> MarketData:
     """A market's bars, with those of the schema's series that are stored."""
     store = Store(workspace)
-    bars = store.bars(market.asset, market.timeframe)
-    return MarketData(bars, store.series(declared.name for declared in schema.series))
+    return MarketData(store.bars(market), store.series(declared.name for declared in schema.series))
 
 
 def data_to_train_on(

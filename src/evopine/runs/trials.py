@@ -83,8 +83,9 @@ def _is_alias(store: Store, one: Market, other: Market) -> bool:
     """Whether two assets have the same prices, on the timeframe of either."""
     assets = (one.asset, other.asset)
     for timeframe in {one.timeframe, other.timeframe} if one.asset != other.asset else ():
-        if all(store.has_bars(asset, timeframe) for asset in assets):
-            ours, theirs = (store.bars(asset, timeframe) for asset in assets)
+        markets = [Market.of(asset, timeframe) for asset in assets]
+        if all(map(store.source, markets)):
+            ours, theirs = map(store.bars, markets)
             if same_market(ours, theirs) or same_market(theirs, ours):
                 return True
     return False

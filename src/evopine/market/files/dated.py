@@ -11,12 +11,13 @@ from evopine.arrays import Floats, Ints
 from evopine.errors import InputError
 from evopine.market.files.numbers import DecimalMark
 from evopine.market.files.table import TIME_TITLES, Table
-from evopine.market.files.times import Times, looks_like_time, to_times
+from evopine.market.files.times import Times, looks_like_time, parse_zone, to_times
 from evopine.market.merge import OnConflict, Rows, disagree
 from evopine.market.timeframe import Timeframe, iso_time
 
 Note = Callable[[str], None]
 
+FEWEST_BARS_TO_SHOW_SPACING = 5
 _FOOTER_ROWS = 10
 _TOTAL = r"(grand )?totals?:?|sum:?|highest:.*"
 
@@ -34,6 +35,16 @@ class Hints:
     decimal: DecimalMark | None = None
     on_conflict: OnConflict = "stop"
 
+    def __post_init__(self) -> None:
+        if self.series is not None and (self.asset is not None or self.timeframe is not None):
+            raise InputError("--series imports a series, and --asset and --tf bars: pass one kind.")
+        if self.column is not None and self.series is None:
+            raise InputError("--column chooses the column of a series: name it with --series.")
+        if self.decimal not in (None, "point", "comma"):
+            raise InputError(f"{self.decimal!r} is not a decimal mark: use 'point' or 'comma'.")
+        if self.timezone is not None:
+            parse_zone(self.timezone)
+
 
 @dataclass(frozen=True, eq=False)
 class Dated:
@@ -44,7 +55,7 @@ class Dated:
     others: tuple[int, ...]
 
 
-def dated(table: Table, hints: Hints, note: Note) -> Dated:
+def find_times(table: Table, hints: Hints, note: Note) -> Dated:
     """Find and read the times, leaving out repeated headers and the remarks under the data."""
     place, *other_times = _time_places(table)
     table = _without_remarks(table, place, note)
@@ -59,6 +70,10 @@ def dated(table: Table, hints: Hints, note: Note) -> Dated:
     times = to_times(table, place, timezone=hints.timezone, day_first=hints.day_first)
     others = (at for at in range(len(table.titles)) if at not in (place, clock, *other_times))
     return Dated(table, times, tuple(others))
+
+
+# The name under which providers/outside.py imports it.
+dated = find_times
 
 
 def in_order(
@@ -88,19 +103,7 @@ def in_order(
         )
         note(f"{len(repeats):,} row(s) repeat a time and count once{differing}.")
     order = np.delete(order, repeats + (on_conflict == "keep"))
-    return Rows(time[order], {name: values[order] for name, values in columns.items()})
-
-
-def finished(rows: Rows, seconds: int, now: float, saved_at: float | None) -> Rows:
-    """``rows`` without those whose period of ``seconds`` had not ended.
-
-    That goes by the clock, and for the last row also by when the file was saved: a chart exported
-    this morning holds a half-made bar, though that bar has closed by tonight.
-    """
-    count = int(np.searchsorted(rows.time, now - seconds, side="right"))
-    if saved_at is not None and rows.time[-1] <= saved_at < rows.time[-1] + seconds:
-        count = min(count, len(rows) - 1)
-    return Rows(rows.time[:count], {name: values[:count] for name, values in rows.columns.items()})
+    return Rows(time, columns)[order]
 
 
 def usual_step(time: Ints) -> int | None:

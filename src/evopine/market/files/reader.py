@@ -3,13 +3,17 @@
 import time
 from dataclasses import dataclass
 
+import numpy as np
+
 from evopine.errors import InputError
 from evopine.market.bars import Bars
 from evopine.market.files.bar_columns import price_places
-from evopine.market.files.dated import Hints, Note, dated, finished
+from evopine.market.files.dated import Hints, Note, find_times
+from evopine.market.files.formats import read_table
 from evopine.market.files.table import Table
 from evopine.market.files.to_bars import bar_rows, named_asset
 from evopine.market.files.to_series import series_rows
+from evopine.market.files.unpack import SavedFile
 from evopine.market.merge import Rows, as_bars
 from evopine.market.names import asset_name
 from evopine.market.quality import remarks
@@ -27,6 +31,11 @@ class Contents:
     notes: tuple[str, ...]
 
 
+def read_file(file: SavedFile, hints: Hints) -> Contents:
+    table = read_table(file.content, file.label)
+    return read_contents(table, hints, file_name=file.name, saved_at=file.saved_at)
+
+
 def read_contents(
     table: Table, hints: Hints, *, file_name: str = "", saved_at: float | None = None
 ) -> Contents:
@@ -36,12 +45,12 @@ def read_contents(
     def note(text: str) -> None:
         notes.append(f"{table.label}: {text}")
 
-    source = dated(table, hints, note)
+    source = find_times(table, hints, note)
     has_prices = len(price_places(source)) > 1 or hints.asset is not None
     if hints.series or not has_prices:
         series = []
         for name, rows in series_rows(source, file_name, hints, note).items():
-            rows = _finished(table, rows, DAY_SECONDS, saved_at, note)
+            rows = _drop_unclosed(table, rows, DAY_SECONDS, saved_at, note)
             series.append(Series(name, rows.time, rows.columns[name]))
         return Contents((), tuple(series), None, tuple(dict.fromkeys(notes)))
 
@@ -51,21 +60,30 @@ def read_contents(
         raise InputError(
             f"{table.label} does not name its market: pass --asset, as in --asset COINBASE_BTCUSD."
         )
-    rows = _finished(table, rows, timeframe.seconds, saved_at, note)
+    rows = _drop_unclosed(table, rows, timeframe.seconds, saved_at, note)
     bars = as_bars(asset_name(asset), timeframe, rows)
     for remark in remarks(bars):
         note(remark)
     return Contents((bars,), (), named, tuple(notes))
 
 
-def _finished(table: Table, rows: Rows, seconds: int, saved_at: float | None, note: Note) -> Rows:
-    closed = finished(rows, seconds, time.time(), saved_at)
-    if not len(closed):
+def _drop_unclosed(
+    table: Table, rows: Rows, seconds: int, saved_at: float | None, note: Note
+) -> Rows:
+    """``rows`` without those whose period of ``seconds`` had not ended.
+
+    That goes by the clock, and for the last row also by when the file was saved: a chart exported
+    this morning holds a half-made bar, though that bar has closed by tonight.
+    """
+    closed = int(np.searchsorted(rows.time, time.time() - seconds, side="right"))
+    if saved_at is not None and rows.time[-1] <= saved_at < rows.time[-1] + seconds:
+        closed = min(closed, len(rows) - 1)
+    if not closed:
         raise InputError(
             f"{table.label} starts at {iso_time(rows.time[0])}, and none of its bars or days had "
             "closed when it was saved: check its times, or export it again later."
         )
-    if len(closed) < len(rows):
-        first = iso_time(rows.time[len(closed)])
-        note(f"Left out {len(rows) - len(closed):,} row(s) from {first}, which had not closed yet.")
-    return closed
+    if closed < len(rows):
+        first = iso_time(rows.time[closed])
+        note(f"Left out {len(rows) - closed:,} row(s) from {first}, which had not closed yet.")
+    return rows[:closed]

@@ -202,18 +202,23 @@ def _shows_day_first(table: Table, place: int, cells: pl.Series, row: int) -> bo
     return first_is_day > second_is_day
 
 
-def _from_local(table: Table, place: int, written: Ints, timezone: str) -> Ints:
+def local_to_utc(written: Ints, timezone: str) -> tuple[pl.Series, pl.Series]:
+    """The earlier and the later Unix time of each clock reading; null if the clocks skipped it."""
     name, ahead = parse_zone(timezone)
     clock = pl.Series((written - ahead) * 1000).cast(pl.Datetime("ms"))
     early, late = (
-        clock.dt.replace_time_zone(name, ambiguous=which, non_existent="null")
+        clock.dt.replace_time_zone(name, ambiguous=which, non_existent="null").dt.epoch("s")
         for which in ("earliest", "latest")
     )
+    return early, late
+
+
+def _from_local(table: Table, place: int, written: Ints, timezone: str) -> Ints:
+    early, late = local_to_utc(written, timezone)
     if early.has_nulls():
         complaint = f"was skipped when the clocks of {timezone} went forward: check --timezone."
         raise table.bad_cell(early.is_null().arg_true()[0], place, complaint)
     # When clocks go back an hour is written twice, and only the order of the rows tells which.
-    is_earlier = (
-        clock.is_first_distinct() if written[0] <= written[-1] else clock.is_last_distinct()
-    )
-    return _seconds(early.zip_with(is_earlier, late))
+    clock, rising = pl.Series(written), written[0] <= written[-1]
+    is_earlier = clock.is_first_distinct() if rising else clock.is_last_distinct()
+    return early.zip_with(is_earlier, late).to_numpy()

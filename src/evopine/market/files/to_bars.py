@@ -7,7 +7,14 @@ from evopine.arrays import Ints
 from evopine.errors import InputError
 from evopine.market.bars import PRICE_COLUMNS
 from evopine.market.files.bar_columns import bar_columns, is_metatrader
-from evopine.market.files.dated import Dated, Hints, Note, in_order, usual_step
+from evopine.market.files.dated import (
+    FEWEST_BARS_TO_SHOW_SPACING,
+    Dated,
+    Hints,
+    Note,
+    in_order,
+    usual_step,
+)
 from evopine.market.files.filename import market_in_name
 from evopine.market.files.table import Table, title_key
 from evopine.market.merge import Rows
@@ -15,7 +22,6 @@ from evopine.market.names import asset_name
 from evopine.market.quality import check_possible, is_heikin_ashi
 from evopine.market.timeframe import DAY_SECONDS, Timeframe, iso_time
 
-_FEWEST_BARS_TO_SHOW_SPACING = 5
 # After an outage an exchange may restart off its grid, which cuts a bar short.
 _MOST_CROWDED_SHARE = 0.02
 _MOST_OFF_GRID_SHARE = 0.2
@@ -75,7 +81,7 @@ def _timeframe(label: str, time: Ints, claimed: Timeframe | None) -> Timeframe:
         shown = Timeframe.parse(step // 60) if step and not step % 60 else None
     except InputError:
         shown = None
-    enough = len(time) >= _FEWEST_BARS_TO_SHOW_SPACING
+    enough = len(time) >= FEWEST_BARS_TO_SHOW_SPACING
     timeframe = claimed or (shown if enough else None)
     if timeframe is None and not enough:
         raise InputError(f"{label} has too few bars to show its timeframe: pass --tf.")

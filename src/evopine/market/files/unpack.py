@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path, PurePosixPath
 
 from evopine import progress
@@ -29,7 +30,7 @@ Content = bytes | Path
 
 @dataclass(frozen=True)
 class SavedFile:
-    """One file, in place or unpacked. ``label`` words messages; ``saved_at`` is in Unix seconds."""
+    """One file, in place or unpacked. ``label`` is for messages; ``saved_at`` is Unix seconds."""
 
     name: str
     label: str
@@ -43,8 +44,9 @@ def first_bytes(content: Content, count: int = -1) -> bytes:
         return stream.read(count)
 
 
-def data_files(path: Path, *, workspace: Workspace) -> list[Path]:
-    """``path`` itself, or the data files under it, apart from hidden ones and a workspace's own."""
+def data_files(named: str | PathLike[str], *, workspace: Workspace) -> list[Path]:
+    """The ``named`` file, or the data files in a folder, but not hidden ones or a workspace's own."""
+    path = Path(named).expanduser()
     if not path.exists():
         raise InputError(f"{path} does not exist: check the path.")
     if not path.is_dir():

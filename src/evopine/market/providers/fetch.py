@@ -2,13 +2,14 @@
 
 import dataclasses
 from collections.abc import Sequence
+from pathlib import Path
 
 from evopine import progress
 from evopine.errors import InputError, RefusedError
 from evopine.market.catalog import CATALOG, SeriesDeclaration
 from evopine.market.inventory import Stored
 from evopine.market.market import Market
-from evopine.market.names import name_key, not_stored
+from evopine.market.names import absence_message, name_key
 from evopine.market.providers.address import is_switched_off
 from evopine.market.providers.storing import Downloads, Fetched, store_downloads
 from evopine.market.resample import can_resample
@@ -30,7 +31,7 @@ def fetch_if_missing(
     A model trained while a series' provider is down would have its columns inactive for good.
     """
     asset, timeframe = market.asset, market.timeframe
-    if Store(workspace).has_bars(asset, timeframe):
+    if Store(workspace).source(market):
         return None
     fetch = Fetch(workspace)
     if fetch.is_synthetic:
@@ -39,7 +40,7 @@ def fetch_if_missing(
         if silence := fetch.downloader.want_market(asset, timeframe):
             raise silence
     except (InputError, RefusedError) as error:
-        raise InputError(f"{_not_stored(asset, timeframe, fetch.stored)} {error}") from error
+        raise InputError(f"{_absence_message(market, fetch.stored)} {error}") from error
     fetch.want_series(series)
     downloads = fetch.downloader.run()
     if lacking := [one for one in downloads.failures if not fetch.has_series(one.name)]:
@@ -71,7 +72,7 @@ def fetch_missing_series(
         return
     fetch = Fetch(workspace)
     fetch.want_series(lacking)
-    fetch.finish(fetch.downloader.run(), note_failures=True)
+    fetch.finish(note_failures=True)
 
 
 def fetch_newer(
@@ -85,19 +86,55 @@ def fetch_newer(
 
     Failures are noted and returned, not raised: whether the data is too old is for its reader to say.
     """
-    fetch, asset, timeframe = Fetch(workspace), market.asset, market.timeframe
+    fetch, timeframe = Fetch(workspace), market.timeframe
     if fetch.is_synthetic:
         return Fetched()
-    held = _stored_timeframes(asset, fetch.stored)
+    held = fetch.stored.timeframes(market.asset)
     finer = [] if timeframe in held else [one for one in held if can_resample(one, timeframe)]
     for one in finer or [timeframe]:
-        fetch.want_if_fetchable(asset, one, has_ready_made=has_ready_made)
+        fetch.want_if_fetchable(Market.of(market.asset, one), has_ready_made=has_ready_made)
     fetch.want_series([one for one in series if one.provider])
-    return fetch.finish(fetch.downloader.run(), note_failures=True)
+    return fetch.finish(note_failures=True)
+
+
+def fetch_by_name(
+    fetch: "Fetch",
+    assets: Sequence[str],
+    timeframes: Sequence[Timeframe],
+    series: Sequence[str],
+    schema: str | Path | None,
+    own: Sequence[SeriesDeclaration],
+) -> Fetched:
+    """Fetch what the user names, or with no names all that is stored and can be fetched.
+
+    ``own`` are the series of the named ``schema`` or the usual one. They come with any market.
+    """
+    if fetch.is_synthetic:
+        raise InputError("This workspace holds synthetic data: choose another with --workspace.")
+    declared = [*(own if schema or assets else ()), *(_declaration(name, own) for name in series)]
+    for asset in assets:
+        if not (wanted := timeframes or fetch.stored.timeframes(asset)):
+            raise InputError(f"{asset} is not stored yet: give its timeframes, as in --tfs 6H.")
+        for timeframe in wanted:
+            fetch.downloader.want_market(asset, timeframe)
+    if not (assets or series or schema):
+        if not fetch.stored.bars and not fetch.stored.series:
+            raise InputError(
+                "Nothing is stored yet: name a market, as in --assets COINBASE_BTCUSD --tfs 6H."
+            )
+        for held in fetch.stored.bars:
+            fetch.want_if_fetchable(held.market, has_ready_made=bool(held.ready_made))
+        declared = [
+            it for it in _catalog(own).values() if it.provider and fetch.has_series(it.name)
+        ]
+    elif not assets and not any(one.provider for one in declared):
+        raise InputError(f"The schema {schema} has no series to fetch: name markets with --assets.")
+    fetch.want_series(declared)
+    return fetch.finish()
 
 
 class Fetch:
-    """One fetch, from the names to the result."""
+    """One fetch: say what is wanted, then ``finish``."""
 
     def __init__(self, home: Workspace, since: int | None = None, replace: bool = False) -> None:
         # Only here, so that work on stored data never pays for importing ccxt and httpx.
@@ -113,15 +150,15 @@ class Fetch:
     def has_series(self, name: str) -> bool:
         return self.stored.series_named(name) is not None
 
-    def want_if_fetchable(self, asset: str, timeframe: Timeframe, *, has_ready_made: bool) -> None:
+    def want_if_fetchable(self, market: Market, *, has_ready_made: bool) -> None:
         why = "New bars would lack its ready-made columns: import a newer export."
         if not has_ready_made:
             try:
-                self.downloader.want_market(asset, timeframe)
+                self.downloader.want_market(market.asset, market.timeframe)
                 return
             except InputError as error:
                 why = str(error)
-        self._notes.append(f"Skipped {asset}_{timeframe}. {why}")
+        self._notes.append(f"Skipped {market}. {why}")
 
     def want_series(self, declared: Sequence[SeriesDeclaration]) -> None:
         for one in declared:
@@ -131,7 +168,9 @@ class Fetch:
             elif not self.has_series(one.name):
                 self._notes.append(f"{_no_source(one)} Until then its columns are inactive.")
 
-    def finish(self, downloads: Downloads, *, note_failures: bool = False) -> Fetched:
+    def finish(self, downloads: Downloads | None = None, *, note_failures: bool = False) -> Fetched:
+        """Download what is wanted, unless ``downloads`` has it already, and store it."""
+        downloads = downloads or self.downloader.run()
         fetched = store_downloads(self._store, downloads, replace=self._replace)
         self.downloader.discard_pages(fetched.failures)
         notes = [*fetched.notes, *self._notes]
@@ -150,34 +189,12 @@ class Fetch:
         return dataclasses.replace(fetched, notes=tuple(notes))
 
 
-def want_stored(fetch: Fetch, own: Sequence[SeriesDeclaration]) -> list[SeriesDeclaration]:
-    """Ask for the stored markets, and return the stored series that have a provider."""
-    if not fetch.stored.bars and not fetch.stored.series:
-        raise InputError(
-            "Nothing is stored yet: name a market, as in --assets COINBASE_BTCUSD --tfs 6H."
-        )
-    for market in fetch.stored.bars:
-        timeframe = Timeframe.parse(market.tf)
-        fetch.want_if_fetchable(market.asset, timeframe, has_ready_made=bool(market.ready_made))
-    return [one for one in _known(own).values() if one.provider and fetch.has_series(one.name)]
-
-
-def timeframes_to_update(asset: str, stored: Stored) -> list[Timeframe]:
-    if held := _stored_timeframes(asset, stored):
-        return held
-    raise InputError(f"{asset} is not stored yet: give its timeframes, as in --tfs 6H.")
-
-
-def _stored_timeframes(asset: str, stored: Stored) -> list[Timeframe]:
-    return [Timeframe.parse(market.tf) for market in stored.bars if market.asset == asset]
-
-
-def _known(own: Sequence[SeriesDeclaration]) -> dict[str, SeriesDeclaration]:
+def _catalog(own: Sequence[SeriesDeclaration]) -> dict[str, SeriesDeclaration]:
     return {name_key(one.name): one for one in (*CATALOG.values(), *own)}
 
 
-def declaration(name: str, own: Sequence[SeriesDeclaration]) -> SeriesDeclaration:
-    known = _known(own)
+def _declaration(name: str, own: Sequence[SeriesDeclaration]) -> SeriesDeclaration:
+    known = _catalog(own)
     found = known.get(name_key(name))
     if found is None:
         names = ", ".join(one.name for one in known.values() if one.provider)
@@ -198,8 +215,7 @@ def _no_source(declared: SeriesDeclaration) -> str:
     )
 
 
-def _not_stored(asset: str, timeframe: Timeframe, stored: Stored) -> str:
-    if held := _stored_timeframes(asset, stored):
-        return f"{asset} is stored at {', '.join(map(str, held))}, which cannot make {timeframe}."
-    assets = list(dict.fromkeys(market.asset for market in stored.bars))
-    return f"{not_stored(asset, assets)}."
+def _absence_message(market: Market, stored: Stored) -> str:
+    if held := ", ".join(map(str, stored.timeframes(market.asset))):
+        return f"{market.asset} is stored at {held}, which cannot make {market.tf}."
+    return f"{absence_message(market.asset, stored.assets)}."

@@ -1,6 +1,6 @@
 """Putting downloads into the store, and saying what came of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -8,7 +8,7 @@ from evopine.errors import InputError
 from evopine.market.bars import Bars
 from evopine.market.inventory import Stored
 from evopine.market.merge import Change
-from evopine.market.quality import gap_starts, remarks
+from evopine.market.quality import find_gaps, remarks
 from evopine.market.series import Series
 from evopine.market.store import Changes, Store
 from evopine.market.timeframe import to_datetime
@@ -63,22 +63,23 @@ class Fetched(Result):
 def store_downloads(store: Store, downloads: Downloads, *, replace: bool) -> Fetched:
     """Add all that arrived in one step. Stored values stay, unless ``replace``."""
     changes, refused = _add(store, downloads.bars, downloads.series, replace)
-    markets, series = ({change.name for change in kind} for kind in (changes.bars, changes.series))
+    markets = {change.name for change in changes.bars}
     notes = list(downloads.notes)
     gaps: list[Gap] = []
     for new in (bars for bars in downloads.bars if bars.market in markets):
-        held = store.bars(new.asset, new.timeframe)
+        held = store.bars(new.market)
         # From one bar earlier, to show a hole between what was stored and what was served.
         stretch = held[max(0, held.index_at(new.time[0]) - 1) :]
         notes += [f"{new.market}: {remark}" for remark in remarks(stretch)]
-        gaps += _gaps(stretch)
+        for row, absent in zip(*find_gaps(stretch.time, new.timeframe), strict=True):
+            gaps.append(Gap(new.market, to_datetime(stretch.time[row]), int(absent)))
     notes += [_revision(c) for c in (*changes.bars, *changes.series) if c.first_conflict]
     return Fetched(
         changes.bars,
         changes.series,
         (*downloads.failures, *refused),
         tuple(gaps),
-        store.inventory().only(markets, series),
+        store.inventory(only=changes),
         tuple(notes),
     )
 
@@ -99,12 +100,6 @@ def _add(
                 refused.append(Failure(one.market, str(error)))
         rest = store.add([], series, replace=replace, keep=not replace)
         return Changes(tuple(changes), rest.series), refused
-
-
-def _gaps(bars: Bars) -> Iterator[Gap]:
-    for row in gap_starts(bars.time, bars.timeframe):
-        absent = (bars.time[row + 1] - bars.time[row]) // bars.timeframe.seconds - 1
-        yield Gap(bars.market, to_datetime(bars.time[row]), int(absent))
 
 
 def _revision(change: Change) -> str:

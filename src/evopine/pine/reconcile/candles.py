@@ -6,21 +6,19 @@ import numpy as np
 
 from evopine.arrays import Bools, Floats, Ints
 from evopine.market.bars import PRICE_COLUMNS, Bars
-from evopine.market.files.dated import usual_step
+from evopine.market.files.dated import FEWEST_BARS_TO_SHOW_SPACING, usual_step
 from evopine.market.merge import Rows, disagree
 from evopine.market.quality import is_heikin_ashi
 from evopine.market.timeframe import iso_time, to_datetime
 from evopine.pine.reconcile.clock import rows_at
 from evopine.pine.reconcile.results import Diagnosis, Mismatch, Tally
 
-_FEWEST_BARS_TO_SHOW_SPACING = 5
-
 
 def wrong_timeframe(times: Ints, bars: Bars) -> Mismatch | None:
     """The difference, if the chart's bars are of another length."""
     times = np.unique(times)
     step = usual_step(times)
-    if not step or len(times) < _FEWEST_BARS_TO_SHOW_SPACING or step == bars.timeframe.seconds:
+    if not step or len(times) < FEWEST_BARS_TO_SHOW_SPACING or step == bars.timeframe.seconds:
         return None
     message = f"The chart's bars are {step / 60:,g} minutes apart, not {bars.timeframe.minutes:,}."
     explanation = f"The chart is on another timeframe: set it to {bars.timeframe}."
@@ -30,7 +28,7 @@ def wrong_timeframe(times: Ints, bars: Bars) -> Mismatch | None:
 def ends_unfinished(chart: Rows, bars: Bars) -> bool:
     """Whether the chart's last bar is the first part of a stored one."""
     row = int(rows_at(bars, chart.time[-1:])[0])
-    last = {name: values[-1:] for name, values in chart.columns.items()}
+    last = chart[-1:].columns
     differs = _differences(last, bars, np.array([row]), (*PRICE_COLUMNS, "volume"))
     beyond = {
         "open": True,

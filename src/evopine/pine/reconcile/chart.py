@@ -5,7 +5,6 @@ import numpy as np
 from evopine.arrays import Ints
 from evopine.features.matrix import column_needs, warmup_bars
 from evopine.market.files.dated import Note, in_order
-from evopine.market.merge import Rows
 from evopine.market.timeframe import iso_time, to_datetime
 from evopine.pine.reconcile.candles import compare_bars, ends_unfinished, wrong_timeframe
 from evopine.pine.reconcile.clock import rows_at, to_utc
@@ -47,7 +46,7 @@ def compare_chart(
         and ends_unfinished(chart, bars)
     ):
         note(f"Left out the last bar, {iso_time(chart.time[-1])}, which was unfinished on export.")
-        chart = Rows(chart.time[:-1], {name: each[:-1] for name, each in chart.columns.items()})
+        chart = chart[:-1]
     needs = enumerate(column_needs(model.inputs))
     with_volume = any("volume" in names for at, names in needs if at not in model.data.inactive)
     found = [compare_bars(chart, bars, with_volume=with_volume)]

@@ -7,7 +7,7 @@ import polars as pl
 
 from evopine.arrays import Floats, Ints
 from evopine.market.bars import Bars
-from evopine.market.files.times import Times, parse_zone
+from evopine.market.files.times import Times, local_to_utc
 from evopine.market.timeframe import DAY_SECONDS
 from evopine.pine.reconcile.results import Diagnosis
 
@@ -101,12 +101,7 @@ def to_utc(times: Times, prices: Floats, sides: Floats, bars: Bars, zone: str | 
 
 def _in_zone(written: Ints, prices: Floats, bars: Bars, zone: str) -> Ints:
     """Clock readings in UTC. The price tells which is meant of an hour that comes twice."""
-    name, ahead = parse_zone(zone)
-    clock = pl.Series((written - ahead) * 1000).cast(pl.Datetime("ms"))
-    early, late = (
-        clock.dt.replace_time_zone(name, ambiguous=which, non_existent="null").dt.epoch("s")
-        for which in ("earliest", "latest")
-    )
+    early, late = local_to_utc(written, zone)
     # An hour that the clocks skipped is given a time at which no bar opens.
     one, other = (each.fill_null(pl.Series(written + 1)).to_numpy() for each in (early, late))
     if np.array_equal(one, other):

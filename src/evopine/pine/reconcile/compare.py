@@ -1,22 +1,59 @@
 """Comparing several exports of one chart with a model, and finding the first difference."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
+from pathlib import Path
 from typing import get_args
 
-from evopine.errors import InputError
+from pydantic import ValidationError
+
+from evopine.backtest.terms import Costs
+from evopine.errors import InputError, bad_option
 from evopine.market.files.dated import Hints
-from evopine.market.files.unpack import SavedFile
+from evopine.market.files.unpack import SavedFile, unpack
+from evopine.market.timeframe import iso_time, to_seconds
+from evopine.pine.files import ChosenModel
 from evopine.pine.reconcile.chart import compare_chart
 from evopine.pine.reconcile.exports import ChartData, TradeList, read_export
 from evopine.pine.reconcile.overlap import Overlap
 from evopine.pine.reconcile.results import Compared, Kind, Mismatch, Reconciliation
 from evopine.pine.reconcile.trades import compare_trades
+from evopine.runs.loading import Loader
 from evopine.strategy.strategy import Strategy
 
 _KINDS = get_args(Kind)
 # These causes are only guesses, so the cause of an earlier difference replaces them.
 _RESIDUAL = ("model", "feed", "volume", "near_threshold", "inputs")
+
+
+def reconcile_model(
+    loader: Loader,
+    chosen: ChosenModel,
+    paths: Sequence[Path],
+    hints: Hints,
+    start: date | None,
+    capital: float | None,
+) -> Reconciliation:
+    """Compare the files with the model from ``start`` on, at the chart's ``capital`` if given."""
+    model = chosen.model
+    if capital is not None:
+        try:
+            costs = Costs.model_validate(dict(model.costs) | {"capital": capital})
+        except ValidationError as error:
+            raise bad_option(error) from error
+        model = model.model_copy(update={"costs": costs})
+    strategy = loader(model)
+    bars = strategy.inputs.bars
+    first = bars.index_at(to_seconds(start)) if start else 0
+    if first == len(bars):
+        raise InputError(
+            f"--start is after the last stored bar, {iso_time(bars.time[-1])}: give an earlier "
+            "date, or store newer bars with `evopine data fetch`."
+        )
+    files = (file for path in dict.fromkeys(paths) for file in unpack(path))
+    result = reconcile_files(files, strategy, hints, first)
+    return replace(result, notes=tuple(chosen.caveats(strategy)))
 
 
 def reconcile_files(

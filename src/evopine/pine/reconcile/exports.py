@@ -10,7 +10,7 @@ import polars as pl
 from evopine.arrays import Bools, Floats, Ints
 from evopine.errors import InputError
 from evopine.market.files.bar_columns import bar_columns
-from evopine.market.files.dated import Dated, Hints, Note, dated
+from evopine.market.files.dated import Dated, Hints, Note, find_times
 from evopine.market.files.formats import read_table
 from evopine.market.files.numbers import to_numbers
 from evopine.market.files.table import PRICE_TITLES, Table
@@ -75,7 +75,7 @@ def read_export(file: SavedFile, hints: Hints, note: Note) -> ChartData | TradeL
             f"{table.label} is neither chart data (time, open, high, low, close) nor a list of "
             "trades (Trade #, Type, ...): export it again, with TradingView set to English."
         )
-    source = dated(table, hints, note)
+    source = find_times(table, hints, note)
     columns = bar_columns(source, hints.decimal, note)
     missing = np.isnan([columns[name] for name in PRICE_TITLES])
     if (partly := missing.any(axis=0) & ~missing.all(axis=0)).any():
@@ -100,7 +100,7 @@ def _trade_list(table: Table, hints: Hints, note: Note) -> TradeList:
     undated = (is_exit & says_open & ~_text(table, time_at).str.contains(r"\d")).to_numpy()
     if undated.all():
         raise InputError(f"{table.label} has no entry: export the whole list again.")
-    source = dated(table.only(~undated), hints, note)
+    source = find_times(table.only(~undated), hints, note)
     table = source.table
 
     types = _text(table, type_at)
