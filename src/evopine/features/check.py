@@ -109,7 +109,10 @@ def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> Ma
     inactive = inactive_columns(schema, bars, series)
     whole = defined_columns(schema, bars, series, inactive)
     warmup = warmup_bars(schema, bars.timeframe)
-    cuts, starts = _spread(warmup + 1, len(bars), CUTS), _spread(1, len(bars) - warmup, STARTS)
+    cuts, starts = (
+        _sample_rows(warmup + 1, len(bars), CUTS),
+        _sample_rows(1, len(bars) - warmup, STARTS),
+    )
     if not cuts:
         raise InputError(f"{bars.market} has one bar after its warm-up: import or fetch more.")
     with progress.task(f"Checking {bars.market}", len(cuts) + len(starts)) as advance:
@@ -120,7 +123,8 @@ def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> Ma
         effects = np.zeros(len(whole))
         for start in starts:
             recent = _recent_columns(schema, bars[start:], series, inactive)[:, warmup:]
-            effects = np.maximum(effects, _distance(recent, whole[:, start + warmup :]).max(axis=1))
+            gaps = relative_gaps(np.nan_to_num(recent), np.nan_to_num(whole[:, start + warmup :]))
+            effects = np.maximum(effects, gaps.max(axis=1))
             advance(1)
 
     columns = []
@@ -174,10 +178,10 @@ def _choose_markets(
     return [market for market in markets if assets or store.source(market)]
 
 
-def _spread(first: int, end: int, count: int) -> list[int]:
+def _sample_rows(first: int, end: int, count: int) -> list[int]:
     """Up to ``count`` rows from ``first`` to before ``end``, the same on every run.
 
-    They are drawn, because even steps can all fall on one hour or weekday.
+    They are drawn at random, because even steps can all fall on one hour or weekday.
     """
     rows = max(end - first, 0)
     drawn = np.random.default_rng(0).choice(rows, min(count, rows), replace=False)
@@ -215,9 +219,11 @@ def _recent_columns(
     return defined_columns(schema, recent, trimmed, inactive)
 
 
-def _distance(values: Floats, expected: Floats) -> Floats:
-    values, expected = np.nan_to_num(values), np.nan_to_num(expected)
-    return np.abs(values - expected) / np.maximum(np.abs(expected), 1)
+def relative_gaps(theirs: Floats, ours: Floats) -> Floats:
+    """Absolute differences within ±1 and relative ones beyond; infinite for a missing value."""
+    gaps: Floats = np.abs(theirs - ours) / np.maximum(np.abs(ours), 1.0)
+    gaps[np.isnan(gaps)] = np.inf
+    return gaps
 
 
 def _failures(column: ColumnCheck) -> list[str]:

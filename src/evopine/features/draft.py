@@ -120,7 +120,7 @@ def draft_unscaled(source: str, values: Floats) -> DraftColumn:
 
 
 def is_drafted(expression: str | None) -> bool:
-    """Whether a draft could have written ``expression``, so that it is no choice of the user's."""
+    """Whether a draft could have written ``expression``, so that the user did not choose it."""
     return expression is None or bool(_DRAFTED.fullmatch(expression))
 
 

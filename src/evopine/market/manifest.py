@@ -61,7 +61,7 @@ class Manifest(Frozen):
         return next((e for e in self.series if name_key(e.name) == name_key(name)), None)
 
     def without(self, entry: Entry | None) -> "Manifest":
-        """An asset's tick and lot go with its last timeframe."""
+        """Drop ``entry``, and its asset's tick and lot if no other timeframe is stored."""
         entries = tuple(each for each in self.entries if each != entry)
         assets = {each.name for each in entries if each.minutes}
         ticks, lots = (

@@ -194,6 +194,7 @@ class Store:
             # Prices hardly shrink under a quick codec, and it would double the time to read them.
             frame.write_parquet(stream, compression="uncompressed", statistics=False)
         gaps = find_gaps(rows.time, Timeframe(minutes))[0] if minutes else ()
+        ready_made = (each for each in rows.columns if minutes and each not in VALUE_COLUMNS)
         return Entry(
             name=name,
             minutes=minutes,
@@ -203,9 +204,7 @@ class Store:
             last=int(rows.time[-1]),
             gaps=len(gaps),
             has_volume=not np.isnan(rows.column("volume")).all(),
-            ready_made=tuple(
-                each for each in rows.columns if minutes and each not in VALUE_COLUMNS
-            ),
+            ready_made=tuple(ready_made),
         )
 
     def _remove_unlisted_files(self) -> None:

@@ -41,22 +41,10 @@ class Feed:
 
     series: SeriesDeclaration
     stem: str
-
-    @property
-    def symbol(self) -> str:
-        return f"{self.stem}_symbol"
-
-    @property
-    def day(self) -> str:
-        return f"{self.stem}_day"
-
-    @property
-    def missing(self) -> str:
-        return f"{self.stem}_missing"
-
-    @property
-    def stale(self) -> str:
-        return f"{self.stem}_stale"
+    symbol: str
+    day: str
+    missing: str
+    stale: str
 
 
 def feed_of(declared: SeriesDeclaration, number: int, timeframe: Timeframe) -> Feed:
@@ -71,7 +59,8 @@ def feed_of(declared: SeriesDeclaration, number: int, timeframe: Timeframe) -> F
             f"A {timeframe} chart skips most daily values of {declared.name}: use 1D or finer, or "
             "the price schema."
         )
-    return Feed(declared, f"feed_{number}_{pine_word(declared.name)}")
+    stem = f"feed_{number}_{pine_word(declared.name)}"
+    return Feed(declared, stem, f"{stem}_symbol", f"{stem}_day", f"{stem}_missing", f"{stem}_stale")
 
 
 def batch_sizes(feeds: Sequence[Feed], widths: Sequence[int]) -> list[int]:

@@ -97,7 +97,7 @@ def export_models(
 
 
 def _write_all(texts: Mapping[Path, str], force: bool) -> None:
-    """No file takes its place until all have been written aside."""
+    """Write all files under temporary names first, and only then rename them."""
     written = {folder: _read_digests(folder) for folder in {path.parent for path in texts}}
     contents = {path: text.encode() for path, text in texts.items()}
     for path, content in contents.items():

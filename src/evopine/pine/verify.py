@@ -13,6 +13,7 @@ from evopine.arrays import Floats, Ints
 from evopine.backtest.account import DEFAULT_LOT
 from evopine.backtest.run import Trade
 from evopine.errors import InputError
+from evopine.features.check import relative_gaps
 from evopine.features.matrix import series_warmup, used_series
 from evopine.market.timeframe import iso_time, to_datetime, to_seconds
 from evopine.pine.export import chart_warmup_bars
@@ -110,7 +111,9 @@ def compare_run(run: PineRun, strategy: Strategy, first: int) -> Parity:
     window = range(max(warm, strategy.inputs.trained.start), len(bars))
     ours = [as_fill(trade) for trade in strategy.backtest(window).trades]
     theirs = {trade.entry_time: trade for trade in run.trades}
-    matching = sum(not any(unequal(trade, theirs.get(trade.entry_time))) for trade in ours)
+    matching = sum(
+        not any(trade_differences(trade, theirs.get(trade.entry_time))) for trade in ours
+    )
     trade = _first_trade_difference(ours, run.trades)
 
     # On one bar a feature explains a score, and a score explains a trade.
@@ -175,13 +178,6 @@ def _values(run: PineRun, variable: str, shape: tuple[int, ...]) -> Floats:
         ) from None
 
 
-def relative_gaps(theirs: Floats, ours: Floats) -> Floats:
-    """The differences that ``VALUE_TOLERANCE`` limits; infinite where a value is missing."""
-    gaps: Floats = np.abs(theirs - ours) / np.maximum(np.abs(ours), 1.0)
-    gaps[np.isnan(gaps)] = math.inf
-    return gaps
-
-
 def _gaps(
     kind: Literal["feature", "score"],
     names: Sequence[str],
@@ -213,7 +209,7 @@ def as_fill(trade: Trade) -> Fill:
     )
 
 
-def unequal(ours: Fill | None, theirs: Fill | None) -> Iterator[tuple[str, Any, Any]]:
+def trade_differences(ours: Fill | None, theirs: Fill | None) -> Iterator[tuple[str, Any, Any]]:
     """The fields that differ, with both values."""
     for field, (relative, absolute) in _TRADE_FIELDS.items():
         one, other = getattr(ours, field, None), getattr(theirs, field, None)
@@ -233,19 +229,22 @@ def _first_failed_check(run: PineRun, times: Ints) -> Difference | None:
 
 def _first_trade_difference(ours: Sequence[Fill], theirs: Sequence[Fill]) -> Difference | None:
     for number, pair in enumerate(zip_longest(ours, theirs), start=1):
-        for field, one, other in unequal(*pair):
+        for field, one, other in trade_differences(*pair):
             moment = "exit_time" if field.startswith("exit") else "entry_time"
             time = min(filter(None, (getattr(trade, moment, None) for trade in pair)))
-            message = (
-                f"Trade {number} differs at {iso_time(time)}: its "
-                f"{field.replace('units', 'size').replace('_', ' ')} is {told(field, other)} in "
-                f"the script and {told(field, one)} in Python."
-            )
+            what = describe_difference(field, one, other, "in the script", "in Python")
+            message = f"Trade {number} differs at {iso_time(time)}: {what}."
             return Difference("trade", to_datetime(time), message)
     return None
 
 
-def told(field: str, value: Any) -> str:
-    if value is None:
-        return "absent"
-    return iso_time(value) if field.endswith("time") else f"{value:.12g}"
+def describe_difference(field: str, ours: Any, theirs: Any, there: str, here: str) -> str:
+    """``its size is 2 on the chart and 1 here``, for a field of ``Fill`` or the like."""
+
+    def text(value: Any) -> str:
+        if value is None or isinstance(value, str):
+            return value or "absent"
+        return iso_time(value) if field.endswith("time") else f"{value:.12g}"
+
+    name = field.replace("units", "size").replace("_", " ")
+    return f"its {name} is {text(theirs)} {there} and {text(ours)} {here}"

@@ -25,8 +25,8 @@ def to_numbers(
 ) -> list[Floats]:
     """The columns at ``places`` as numbers, NaN where a cell is empty or marked as missing.
 
-    Unless ``decimal`` is given, these columns together must show whether ``1,234`` and ``1.234``
-    are above or below two. Any other cell, infinity included, is an error that names its line.
+    Unless ``decimal`` is given, these columns together must show whether the decimal mark is a
+    point or a comma. Any other cell, infinity included, is an error that names its line.
     """
     text = [place for place in places if table.column(place).dtype == pl.String]
     if decimal is None and text:

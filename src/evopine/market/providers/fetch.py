@@ -37,8 +37,8 @@ def fetch_if_missing(
     if fetch.is_synthetic:
         return None
     try:
-        if silence := fetch.downloader.want_market(asset, timeframe):
-            raise silence
+        if no_answer := fetch.downloader.want_market(asset, timeframe):
+            raise no_answer
     except (InputError, RefusedError) as error:
         raise InputError(f"{_absence_message(market, fetch.stored)} {error}") from error
     fetch.want_series(series)
@@ -60,7 +60,7 @@ def fetch_missing_series(
 ) -> None:
     """Get those ``series`` that are not stored, for a market that came from an exchange.
 
-    Its tick and lot tell such a market. Whoever only imports files may have no network, and is not
+    Such a market has a tick and a lot. A user who only imports files may have no network, and is not
     kept waiting for one. Failures are noted: the user may have accepted the loss.
     """
     stored = Store(workspace).inventory()
@@ -84,7 +84,7 @@ def fetch_newer(
 ) -> Fetched:
     """Bring a model's bars and series up to date, as far as they can be fetched.
 
-    Failures are noted and returned, not raised: whether the data is too old is for its reader to say.
+    Failures are noted and returned, not raised: the caller decides whether the data is too old.
     """
     fetch, timeframe = Fetch(workspace), market.timeframe
     if fetch.is_synthetic:

@@ -179,21 +179,14 @@ _PLOTS = {
 PLOT_COUNTS = {name: count for name, (count, _) in _PLOTS.items()}
 """What a call costs before its colours."""
 
+_ON_ONE_SOURCE = """ema rma rsi hma rci kc kcw sma wma vwma stdev variance dev cci cmo cog mom roc
+    change highest lowest highestbars lowestbars rising falling range percentrank linreg median mode
+    mfi alma bb bbw"""
 PARAMETERS = {
     name: tuple(parameters.split())
     for names, parameters in (
         *(([name], parameters) for name, (_, parameters) in _PLOTS.items()),
-        (_names("ta", "ema rma rsi hma rci kc kcw"), "source length"),
-        (
-            _names("ta", "sma wma vwma stdev variance dev cci cmo cog mom roc change"),
-            "source length",
-        ),
-        (
-            _names("ta", "highest lowest highestbars lowestbars rising falling range"),
-            "source length",
-        ),
-        (_names("ta", "percentrank linreg median mode mfi alma bb bbw"), "source length"),
-        (["math.sum"], "source length"),
+        ([*_names("ta", _ON_ONE_SOURCE), "math.sum"], "source length"),
         (_names("ta", "atr wpr"), "length"),
         (["ta.correlation"], "source1 source2 length"),
         (["ta.stoch"], "source high low length"),

@@ -11,11 +11,11 @@ from evopine.market.merge import Rows, disagree
 from evopine.market.quality import is_heikin_ashi
 from evopine.market.timeframe import iso_time, to_datetime
 from evopine.pine.reconcile.clock import rows_at
-from evopine.pine.reconcile.results import Diagnosis, Mismatch, Tally
+from evopine.pine.reconcile.results import Diagnosis, Mismatch, Outcome, Tally
 
 
 def wrong_timeframe(times: Ints, bars: Bars) -> Mismatch | None:
-    """The difference, if the chart's bars are of another length."""
+    """A mismatch if the chart's timeframe is not that of the stored bars."""
     times = np.unique(times)
     step = usual_step(times)
     if not step or len(times) < FEWEST_BARS_TO_SHOW_SPACING or step == bars.timeframe.seconds:
@@ -39,7 +39,7 @@ def ends_unfinished(chart: Rows, bars: Bars) -> bool:
     return row >= 0 and is_part and any(flags[0] for flags in differs.values())
 
 
-def compare_bars(chart: Rows, bars: Bars, *, with_volume: bool) -> tuple[Tally, Mismatch | None]:
+def compare_bars(chart: Rows, bars: Bars, *, with_volume: bool) -> Outcome:
     """``chart`` lies within the stored bars. A bar that only one side has is a difference."""
     rows = rows_at(bars, chart.time)
     shared = rows[rows >= 0]
@@ -69,7 +69,7 @@ def compare_bars(chart: Rows, bars: Bars, *, with_volume: bool) -> tuple[Tally, 
 
 
 def other_prices(differing: int, compared: int, what: str, bars: Bars) -> Diagnosis:
-    """Why so many bars or fills have other prices."""
+    """The likely cause, given how many of the bars or fills differ in price."""
     count = f"{differing:,} of {compared:,} {what} differ in price"
     if 2 * differing > compared:
         return "other_market", (

@@ -19,7 +19,7 @@ from evopine.pine.reconcile.plots import (
     own_plots,
     same_score,
 )
-from evopine.pine.reconcile.results import Mismatch, Tally
+from evopine.pine.reconcile.results import Mismatch, Outcome, Tally
 from evopine.strategy.strategy import Strategy
 
 _SIDES = {1: "long", 0: "flat", -1: "short"}
@@ -40,11 +40,8 @@ def compare_chart(
     columns = {name: values[kept] for name, values in export.columns.items()}
     chart = in_order(export.table.only(kept), times.utc[kept], columns, "stop", note)
 
-    if (
-        len(chart) > 1
-        and chart.time[-1] == times.utc[priced].max()
-        and ends_unfinished(chart, bars)
-    ):
+    has_last_bar = chart.time[-1] == times.utc[priced].max()
+    if len(chart) > 1 and has_last_bar and ends_unfinished(chart, bars):
         note(f"Left out the last bar, {iso_time(chart.time[-1])}, which was unfinished on export.")
         chart = chart[:-1]
     needs = enumerate(column_needs(model.inputs))
@@ -67,7 +64,7 @@ def compare_chart(
 
 def _compare_position(
     plots: Plots, strategy: Strategy, agreeing: frozenset[int], note: Note
-) -> list[tuple[Tally, Mismatch | None]]:
+) -> list[Outcome]:
     """Compare the side held at each close, from the chart's first flat bar or reversal on."""
     known = np.isfinite(plots.values[SCORE]) & np.isfinite(plots.values[POSITION])
     known &= plots.rows >= strategy.inputs.trained.start

@@ -66,8 +66,8 @@ def rows_at(bars: Bars, times: Ints) -> Ints:
 def to_utc(times: Times, prices: Floats, sides: Floats, bars: Bars, zone: str | None) -> UtcTimes:
     """``times`` in UTC, read in ``zone`` or else in the zone that fits best.
 
-    The evidence is the ``prices`` that should be a bar's open, slipped upward where ``sides`` is 1
-    and downward where it is -1. Where it is 0, a price is no evidence.
+    A zone fits if it puts ``prices`` at the opens of their bars, allowing for slippage: upward where
+    ``sides`` is 1 and downward where it is -1. Prices where it is 0 are ignored.
     """
     dates_only = bars.timeframe.seconds >= DAY_SECONDS and not np.any(times.written % DAY_SECONDS)
     if not times.assumed_utc or dates_only:

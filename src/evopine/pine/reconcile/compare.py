@@ -121,7 +121,7 @@ def _order(mismatch: Mismatch) -> tuple[float, int]:
 
 
 def _inherit_cause(mismatch: Mismatch, seen: list[Mismatch]) -> Mismatch:
-    """``mismatch``, with the cause of an earlier difference that it can follow from."""
+    """Replace a guessed cause by that of the first difference that can have led to this one."""
     sources = _KINDS[: min(_KINDS.index(mismatch.kind), _KINDS.index("position"))]
     earlier = [each for each in seen if each.kind in sources and each.time <= mismatch.time]
     if mismatch.cause not in _RESIDUAL or not earlier:

@@ -1,4 +1,4 @@
-"""Why the chart took another decision than the model."""
+"""Finding why the chart entered or exited where the model did not, or the reverse."""
 
 from dataclasses import dataclass
 
@@ -31,7 +31,7 @@ def decision_cause(
     skipped_entry: bool,
     same_score: frozenset[int],
 ) -> Diagnosis:
-    """The cause of another order at the close of bar ``row``.
+    """Why the chart's order at the close of bar ``row`` differs from the model's.
 
     On the bars ``same_score`` the chart is known to have the model's score.
     """

@@ -1,4 +1,4 @@
-"""A list's fills on the stored bars, and what their times and prices say about the chart."""
+"""Finding a list's fills on the stored bars, and diagnosing their times and prices."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -80,7 +80,7 @@ class Fills:
         return Decisions(rows, held[rows], taken[rows])
 
     def chart_cause(self) -> Diagnosis | None:
-        """A setting that moves all the fills, if the entries show one."""
+        """A chart setting that explains why all the entries differ, if there is one."""
         bars, entries = self.strategy.inputs.bars, self.times[self.kept]
         coarser = len(entries) >= _FEWEST_ENTRIES_TO_SHOW_TIMEFRAME and (
             np.gcd.reduce(np.diff(entries)) > bars.timeframe.seconds < DAY_SECONDS

@@ -10,7 +10,7 @@ from evopine.market.bars import Bars
 from evopine.market.files.dated import Note
 from evopine.market.timeframe import iso_time
 from evopine.pine.reconcile.clock import UtcTimes, rows_from
-from evopine.pine.reconcile.results import Mismatch, Tally
+from evopine.pine.reconcile.results import Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class Overlap:
     """
 
     times: UtcTimes | None
-    found: list[tuple[Tally, Mismatch | None]]
+    found: list[Outcome]
     same_score: frozenset[int] = frozenset()
 
 

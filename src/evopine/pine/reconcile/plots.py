@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from evopine.arrays import Bools, Floats, Ints
+from evopine.features.check import relative_gaps
 from evopine.features.matrix import column_needs, used_series
 from evopine.market.files.bar_columns import unique_names
 from evopine.market.files.dated import Note
 from evopine.market.timeframe import DAY_SECONDS, iso_time, to_datetime
 from evopine.pine.export import chart_warmup_bars
 from evopine.pine.reconcile.clock import rows_at
-from evopine.pine.reconcile.results import Diagnosis, Kind, Mismatch, Tally
-from evopine.pine.verify import VALUE_TOLERANCE, relative_gaps
+from evopine.pine.reconcile.results import Diagnosis, Kind, Mismatch, Outcome, Tally
+from evopine.pine.verify import VALUE_TOLERANCE
 from evopine.strategy.strategy import Strategy
 
 SCORE, POSITION, REFERENCE = "score", "position", "reference difference"
@@ -46,9 +47,7 @@ def own_plots(columns: Mapping[str, Floats], strategy: Strategy) -> dict[str, Fl
     }
 
 
-def compare_plots(
-    plots: Plots, strategy: Strategy, note: Note
-) -> list[tuple[Tally, Mismatch | None]]:
+def compare_plots(plots: Plots, strategy: Strategy, note: Note) -> list[Outcome]:
     """The features and the score, as far as the chart plots them."""
     names = [column.name for column in strategy.model.inputs.columns]
     # A column that the schema has twice may be on the chart once.
@@ -72,7 +71,7 @@ def same_score(plots: Plots, strategy: Strategy) -> frozenset[int]:
 
 def _compare(
     kind: Kind, places: Mapping[str, int], plots: Plots, strategy: Strategy, note: Note
-) -> tuple[Tally, Mismatch | None]:
+) -> Outcome:
     """``places`` are columns of the features, with the score as one more."""
     bars = strategy.inputs.bars
     warmup = chart_warmup_bars(strategy.model)

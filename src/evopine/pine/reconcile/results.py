@@ -63,6 +63,10 @@ class Tally:
     matching: int
 
 
+Outcome = tuple[Tally, Mismatch | None]
+"""How many of one kind agree, and the first that does not."""
+
+
 @dataclass(frozen=True)
 class Compared:
     """One export. ``differences`` has the first of each kind, and ``notes`` what was left out.

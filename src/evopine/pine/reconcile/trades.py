@@ -15,7 +15,7 @@ from evopine.pine.reconcile.fills import Fills
 from evopine.pine.reconcile.overlap import Overlap, select_overlap
 from evopine.pine.reconcile.results import Diagnosis, Mismatch, Tally
 from evopine.pine.reconcile.sizing import CONVERTED_TOLERANCE_PCT, Sizing
-from evopine.pine.verify import as_fill, told, unequal
+from evopine.pine.verify import as_fill, describe_difference, trade_differences
 from evopine.strategy.strategy import Strategy
 
 _Gap = tuple[str, Any, Any]
@@ -52,7 +52,7 @@ def compare_trades(
     made = strategy.backtest(range(start, len(bars))).trades
     known_until = int(bars.time[-1] if fills.kept[-1] < count - 1 else fills.times.max())
     ours = {time: trade for trade in made if (time := to_seconds(trade.entry_time)) <= known_until}
-    _note_limits(fills, start > first, made[len(ours) :], note)
+    _note_caveats(fills, start > first, made[len(ours) :], note)
 
     check = _TradeCheck(fills, sizing, known_until, same_score)
     pairs: list[tuple[int, Trade | None, int | None]] = []
@@ -66,7 +66,7 @@ def compare_trades(
     return Overlap(times, [(tally, check.mismatch(*gaps[0]) if gaps else None)])
 
 
-def _note_limits(fills: Fills, starts_later: bool, later: tuple[Trade, ...], note: Note) -> None:
+def _note_caveats(fills: Fills, starts_later: bool, later: tuple[Trade, ...], note: Note) -> None:
     listed = fills.listed
     if starts_later:
         note(
@@ -104,19 +104,18 @@ class _TradeCheck:
         if ours is None or trade is None:
             return "trade", ours, trade
         mine, theirs = as_fill(ours), self.fills.fill(trade)
+        bars = self.fills.strategy.inputs.bars
         if mine.units * theirs.units < 0:
             return "side", ours.side, "short" if theirs.units < 0 else "long"
         if theirs.exit_time is None and mine.exit_time is not None:
             # A stop fills some time after its bar opens.
-            wait = (ours.reason != "signal") * self.fills.strategy.inputs.bars.timeframe.seconds
-            beyond = self.fills.rows[len(self.fills.listed) + trade] == len(
-                self.fills.strategy.scores
-            )
+            wait = (ours.reason != "signal") * bars.timeframe.seconds
+            beyond = self.fills.rows[len(self.fills.listed) + trade] == len(bars)
             if mine.exit_time + wait > self.known_until and not beyond:
                 mine = replace(mine, exit_time=None, exit_price=None)
         agrees = self.sizing.size_agrees(trade)
         size = theirs.units if agrees else np.sign(mine.units) * self.sizing.sizes[0][trade]
-        for field, one, other in unequal(replace(mine, units=size), theirs):
+        for field, one, other in trade_differences(replace(mine, units=size), theirs):
             if not field.endswith("price") or abs(one - other) > self.fills.price_tolerance:
                 return field, one, other
         if not self.sizing.profit_agrees(trade):
@@ -135,12 +134,8 @@ class _TradeCheck:
         elif trade is None:
             message = f"The model goes {ours.side} at {iso_time(time)}, and the chart does not."
         else:
-            one, other = (each if field == "side" else told(field, each) for each in (one, other))
-            message = (
-                f"Trade {number} differs at {iso_time(time)}: its "
-                f"{field.replace('units', 'size').replace('_', ' ')} is {other} on the chart and "
-                f"{one} here."
-            )
+            what = describe_difference(field, one, other, "on the chart", "here")
+            message = f"Trade {number} differs at {iso_time(time)}: {what}."
         diagnosis = self.fills.chart_cause() or self._cause(time, ours, trade, field)
         return Mismatch("trade", to_datetime(time), message, *diagnosis, trade=number)
 
