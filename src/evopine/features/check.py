@@ -109,10 +109,8 @@ def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> Ma
     inactive = inactive_columns(schema, bars, series)
     whole = defined_columns(schema, bars, series, inactive)
     warmup = warmup_bars(schema, bars.timeframe)
-    cuts, starts = (
-        _sample_rows(warmup + 1, len(bars), CUTS),
-        _sample_rows(1, len(bars) - warmup, STARTS),
-    )
+    cuts = _sample_rows(warmup + 1, len(bars), CUTS)
+    starts = _sample_rows(1, len(bars) - warmup, STARTS)
     if not cuts:
         raise InputError(f"{bars.market} has one bar after its warm-up: import or fetch more.")
     with progress.task(f"Checking {bars.market}", len(cuts) + len(starts)) as advance:
