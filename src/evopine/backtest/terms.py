@@ -1,6 +1,6 @@
 """What a backtest is told besides its bars: costs, trade options and thresholds."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -9,23 +9,30 @@ from evopine.workspace.frozen import Frozen
 # One wei. Far below it, counting ticks or lots would overflow.
 _FINEST_STEP = 1e-18
 
+# Headings of --help. A field's annotation names the one that its option stands under.
+EVERYDAY = "Options"
+COSTS = "Account and costs"
+TRADING = "Entries, exits and size"
+
 
 class Costs(Frozen):
     """The account and what the exchange charges."""
 
-    capital: float = Field(default=100_000.0, gt=0, le=1e15, description="Starting capital.")
-    commission_pct: float = Field(
+    capital: Annotated[float, COSTS] = Field(
+        default=100_000.0, gt=0, le=1e15, description="Starting capital."
+    )
+    commission_pct: Annotated[float, EVERYDAY] = Field(
         default=0.1, ge=0, lt=20, description="Fee on each entry and each exit, in percent."
     )
-    slippage_ticks: int = Field(
+    slippage_ticks: Annotated[int, COSTS] = Field(
         default=0, ge=0, le=10**9, description="Ticks lost on every market or stop fill."
     )
-    tick: float | None = Field(
+    tick: Annotated[float | None, COSTS] = Field(
         default=None,
         ge=_FINEST_STEP,
         description="Price step. Default: the stored one, else from the prices.",
     )
-    lot: float | None = Field(
+    lot: Annotated[float | None, COSTS] = Field(
         default=None,
         ge=_FINEST_STEP,
         description="Quantity step. Default: the stored one, else 0.000001.",
@@ -35,17 +42,19 @@ class Costs(Frozen):
 class TradeOptions(Frozen):
     """How a position is sized and protected. Levels and size are set once, at the signal's close."""
 
-    shorts: bool = Field(default=False, description="Also sell short, at mirrored thresholds.")
-    stop_pct: float | None = Field(
+    shorts: Annotated[bool, TRADING] = Field(
+        default=False, description="Also sell short, at mirrored thresholds."
+    )
+    stop_pct: Annotated[float | None, TRADING] = Field(
         default=None, gt=0, lt=100, description="Stop loss, in percent from the signal's close."
     )
-    target_pct: float | None = Field(
+    target_pct: Annotated[float | None, TRADING] = Field(
         default=None, gt=0, description="Profit target, in percent from the signal's close."
     )
-    size_pct: float = Field(
+    size_pct: Annotated[float, TRADING] = Field(
         default=100.0, gt=0, le=100, description="Size of a position, in percent of equity."
     )
-    daily_vol_target_pct: float | None = Field(
+    daily_vol_target_pct: Annotated[float | None, TRADING] = Field(
         default=None,
         gt=0,
         description="Shrink a new position while the market's daily volatility is above this.",

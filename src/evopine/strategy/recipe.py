@@ -14,13 +14,19 @@ from pydantic import (
     model_validator,
 )
 
-from evopine.backtest.terms import Costs, Thresholds, TradeOptions
+from evopine.backtest.terms import EVERYDAY, TRADING, Costs, Thresholds, TradeOptions
 from evopine.errors import InputError, bad_option
 
 InputStructure = Literal["dense", "grouped", "hybrid_grouped", "random_sparse", "random_hybrid"]
 FoldObjective = Literal["robust", "mean", "min", "whole"]
 
 SEED_STEP = 101
+
+NETWORK = "Network"
+WINDOW = "Training window"
+PHASE_1 = "Phase 1 (gradient descent)"
+PHASE_2 = "Phase 2 (CMA-ES)"
+FIGURES = "When a figure counts"
 
 PRESETS: Mapping[str, Mapping[str, Any]] = {
     "default": {},
@@ -37,88 +43,105 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 
 
 class Recipe(TradeOptions, Costs):
-    """Each field is also a command-line option, with dashes for its underscores."""
+    """Each field is also a command-line option, with dashes for its underscores.
 
-    schema_name: str = Field(
+    Its annotation names its heading in ``--help``. Without one it stands under "Other options".
+    """
+
+    schema_name: Annotated[str, EVERYDAY] = Field(
         default="default", alias="schema", description="Inputs: default, price or a TOML file."
     )
-    input_structure: InputStructure = Field(
+    input_structure: Annotated[InputStructure, NETWORK] = Field(
         default="dense", description="Which columns each first-layer unit sees."
     )
-    hidden: tuple[Annotated[int, Field(ge=1, le=256)], ...] = Field(
+    hidden: Annotated[tuple[Annotated[int, Field(ge=1, le=256)], ...], NETWORK] = Field(
         default=(16, 8), min_length=1, max_length=4, description="Units in each hidden layer."
     )
-    seeds: int = Field(default=5, ge=1, le=1000, description="How many networks to train.")
-    seed_start: int = Field(
+    seeds: Annotated[int, EVERYDAY] = Field(
+        default=5, ge=1, le=1000, description="How many networks to train."
+    )
+    seed_start: Annotated[int, NETWORK] = Field(
         default=9090, ge=0, le=10**9, description="The first seed; the others step by 101."
     )
 
-    train_start: date | None = Field(default=None, description="First day to train on (UTC).")
-    train_end: date | None = Field(
+    train_start: Annotated[date | None, WINDOW] = Field(
+        default=None, description="First day to train on (UTC)."
+    )
+    train_end: Annotated[date | None, WINDOW] = Field(
         default=None, description="Last day to train on (UTC); later bars are held out."
     )
-    holdout_months: int = Field(
+    holdout_months: Annotated[int, WINDOW] = Field(
         default=12,
         ge=0,
         le=1200,
         description="Without --train-end, hold out this many months, or a quarter of the bars if "
         "that is less.",
     )
-    train_years: float | None = Field(
+    train_years: Annotated[float | None, WINDOW] = Field(
         default=None,
         gt=0,
         le=200,
         description="Train on at most this many years; a walk-forward then rolls.",
     )
 
-    horizon_days: float = Field(
+    horizon_days: Annotated[float, PHASE_1] = Field(
         default=7.0, gt=0, le=365, description="Phase 1 predicts the return over this many days."
     )
-    prior_weight: float = Field(
+    prior_weight: Annotated[float, PHASE_1] = Field(
         default=0.85, ge=0, le=1, description="Share of a causal trend score in Phase 1's target."
     )
-    epochs: int = Field(default=30, ge=1, le=100_000, description="Passes of Phase 1.")
+    epochs: Annotated[int, PHASE_1] = Field(
+        default=30, ge=1, le=100_000, description="Passes of Phase 1."
+    )
 
-    generations: int = Field(default=300, ge=0, le=10**6, description="Generations of Phase 2.")
-    population: int = Field(
+    generations: Annotated[int, PHASE_2] = Field(
+        default=300, ge=0, le=10**6, description="Generations of Phase 2."
+    )
+    population: Annotated[int, PHASE_2] = Field(
         default=24, ge=4, le=4096, multiple_of=2, description="Candidates a generation (even)."
     )
-    step_size: float = Field(
+    step_size: Annotated[float, PHASE_2] = Field(
         default=0.005, gt=0, le=10, description="How far Phase 2 moves each weight at first."
     )
-    covariance: Literal["diagonal", "full"] = Field(
+    covariance: Annotated[Literal["diagonal", "full"], PHASE_2] = Field(
         default="diagonal", description="The CMA-ES variant. The full one is far slower."
     )
-    fold_objective: FoldObjective = Field(
+    fold_objective: Annotated[FoldObjective, PHASE_2] = Field(
         default="robust",
         description="How the folds' Calmars combine; robust is (mean + worst) / 2.",
     )
-    folds: int = Field(default=6, ge=1, le=100, description="Folds of the training window.")
-    l2: float = Field(
+    folds: Annotated[int, PHASE_2] = Field(
+        default=6, ge=1, le=100, description="Folds of the training window."
+    )
+    l2: Annotated[float, PHASE_2] = Field(
         default=0.01, ge=0, le=1e6, description="Penalty on the sum of squared weights."
     )
-    min_trades_per_year: float = Field(
+    min_trades_per_year: Annotated[float, PHASE_2] = Field(
         default=3.0, ge=0, description="Phase 2 penalises a fold that trades less often."
     )
-    entry_deviations: float = Field(
+    entry_deviations: Annotated[float, TRADING] = Field(
         default=0.55,
         ge=-0.9,
         le=0.9,
         description="The entry threshold, in standard deviations of the score on training bars.",
     )
-    exit_deviations: float = Field(
+    exit_deviations: Annotated[float, TRADING] = Field(
         default=0.05, ge=-0.9, le=0.9, description="The exit threshold, likewise."
     )
-    threshold_search: bool = Field(
+    threshold_search: Annotated[bool, TRADING] = Field(
         default=False, description="After Phase 2, move the thresholds to the best plateau."
     )
-    daily_vol_target_pct: float | None = Field(
+    daily_vol_target_pct: Annotated[float | None, TRADING] = Field(
         default=2.5,
         gt=0,
         description="Shrink a new position while daily volatility is above this; none for never.",
     )
-    min_trades: int = Field(default=10, ge=0, description="Fewer trades give no Calmar.")
-    min_fold_trades: int = Field(default=4, ge=0, description="Fewer trades give no valid fold.")
+    min_trades: Annotated[int, FIGURES] = Field(
+        default=10, ge=0, description="Fewer trades give no Calmar."
+    )
+    min_fold_trades: Annotated[int, FIGURES] = Field(
+        default=4, ge=0, description="Fewer trades give no valid fold."
+    )
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
