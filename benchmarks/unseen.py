@@ -25,7 +25,7 @@ from evopine.backtest.simulation import Simulation
 from evopine.features.matrix import build_features
 from evopine.features.schema import load_schema
 from evopine.market.timeframe import to_datetime, to_seconds
-from evopine.report.research_tables import interval_text
+from evopine.report.validation_tables import interval_text
 from evopine.runs.loading import load_market
 from evopine.strategy.recipe import Recipe
 from evopine.training.targets import bar_volatility, trend

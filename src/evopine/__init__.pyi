@@ -64,8 +64,8 @@ from .pine.verification import Verification as Verification
 from .report.files import Demo as Demo
 from .report.files import Experiment as Experiment
 from .report.files import Report as Report
+from .report.notebook import to_html as to_html
 from .report.training import Training as Training
-from .report.views import to_html as to_html
 from .results import to_json as to_json
 from .runs.comparison import Comparison as Comparison
 from .runs.files import load_model as load_model

@@ -5,6 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from datetime import date
+from importlib import import_module
 from typing import Any
 
 import evopine
@@ -16,6 +17,11 @@ class Result:
     def _repr_html_(self) -> str:
         # By its public name, which loads the views only when a notebook asks for one.
         return evopine.to_html(self)
+
+    def _ipython_display_(self) -> None:
+        # Jupyter draws a chart offline only as an output of its own, and _repr_html_ gives just one.
+        bundles = import_module("evopine.report.notebook").mime_bundles(self)
+        import_module("IPython.display").display(*bundles, raw=True)
 
 
 def shown_as(*attributes: str) -> Mapping[str, tuple[str, ...]]:

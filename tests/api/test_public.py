@@ -22,14 +22,13 @@ def test_every_public_name_loads_and_no_module_can_overwrite_it():
 
 
 def test_all_that_the_commands_call_is_public_and_documented():
-    imports = (
-        node
-        for path in (ROOT / "src/evopine/cli").glob("*.py")
-        for node in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("evopine.api.")
-    )
-    called = {each.name for node in imports for each in node.names if each.name.islower()}
-    assert called - set(evopine.__all__) == {"read_defaults"}
+    trees = (ast.parse(path.read_bytes()) for path in (ROOT / "src/evopine/cli").glob("*.py"))
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    imports = [it for it in nodes if isinstance(it, ast.ImportFrom) and "evopine.api" in it.module]
+    assert [each.name for node in imports for each in node.names] == ["read_defaults"]
+    named = (it for it in nodes if isinstance(it, ast.Attribute))
+    called = {it.attr for it in named if ast.unparse(it.value) == "evopine"}
+    assert {"train", "write_report"} < called <= set(evopine.__all__)
     page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     assert [name for name in evopine.__all__ if name.islower() and f"`{name}" not in page] == []
 
@@ -41,6 +40,21 @@ def test_the_import_and_the_help_load_nothing_heavy():
         "sys.exit(', '.join({'numpy', 'polars', 'numba'} & set(sys.modules)) or None)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("line", "unused"),
+    [("data list", "numba plotly jinja2 ccxt"), ("pine check s.pine", "numpy polars numba")],
+)
+def test_a_view_loads_nothing_that_its_command_does_not_need(line, unused, tmp_path):
+    (tmp_path / "s.pine").write_text('//@version=6\nindicator("s")\nplot(close)\n')
+    script = (
+        f"import sys; from evopine.cli.app import main; status = main({line.split()}); "
+        f"sys.exit(', '.join({set(unused.split())} & set(sys.modules)) or status)"
+    )
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
 
 

@@ -1,12 +1,18 @@
+import inspect
 import re
 import shlex
 import tomllib
 from pathlib import Path
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 from typer.main import get_command
 
+import evopine
 from evopine.cli.app import app, main
+from evopine.cli.options import field_options
+from evopine.strategy.recipe import PHASE_2, Recipe
 from tests.markets import ASSET, MARKET, TF, TRAIN, refusal
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,6 +38,84 @@ def test_each_command_has_an_example_that_parses_and_is_in_the_manual(name):
     for example in examples:
         assert command.make_context(name, shlex.split(example)).params["as_json"] in (True, False)
     assert f"| `{name}" in (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+
+
+class Called(Exception):
+    """Ends a command at its call to the API."""
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_option_is_one_that_the_api_takes(name, cli, monkeypatch):
+    def stand_in(function):
+        def call(*arguments, **options):
+            signature = inspect.signature(function)
+            raise Called(signature.bind(*arguments, **options).arguments)
+
+        return call
+
+    for public in filter(str.islower, evopine.__all__):
+        monkeypatch.setattr(evopine, public, stand_in(getattr(evopine, public)))
+    values = {"decimal": "comma", "rows": "units", "start": "2024-01-01"}
+    words = name.split()
+    for each in COMMANDS[name].params:
+        if each.name not in ("refresh", "retire", "operators"):
+            words += [each.opts[0]] * (each.param_type_name == "option")
+            words += [values.get(each.name, "1")] * (not getattr(each, "is_flag", False))
+    with pytest.raises(Called) as raised:
+        main(words)
+    (bound,) = raised.value.args
+    fields = {*Recipe().options(), *evopine.Levels.model_fields}
+    assert {key for it in bound.values() if isinstance(it, dict) for key in it} <= fields
+    assert "workspace" in bound
+
+
+def sections(text):
+    """The first word of each entry, under each heading of a help text."""
+    found = re.findall(r"(?m)^(\w.*):\n((?:  .*\n)+)", text)
+    return {heading: re.findall(r"(?m)^  (\S+)", body) for heading, body in found}
+
+
+def test_the_help_has_every_command_under_a_step(cli):
+    text = cli("--help").out
+    steps = sections(text)
+    assert list(steps) == [
+        "Options",
+        "Get started",
+        "Data",
+        "Train",
+        "Test",
+        "TradingView",
+        "Go live",
+    ]
+    assert steps["Go live"] == ["promote", "signal", "rollback"]
+    assert not re.search(r"(?m)\w\.\.\.$", text)
+
+
+@pytest.mark.parametrize("name", ["train", "walkforward", "fit"])
+def test_the_everyday_options_come_first_and_the_rest_by_subject(cli, name):
+    groups = sections(cli(name, "--help").out)
+    assert {"--recipe", "--schema", "--seeds", "--commission-pct"} < set(
+        next(iter(groups.values()))
+    )
+    assert "--generations" in groups[PHASE_2]
+    assert sum(map(len, groups.values())) == len(COMMANDS[name].params) + len(["--help"])
+
+
+@pytest.mark.parametrize("name", ["", *COMMANDS])
+def test_help_fits_in_80_columns(cli, name, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert 40 < max(map(len, cli(*name.split(), "--help").out.splitlines())) <= 80
+
+
+def test_a_new_recipe_field_is_an_option_under_the_heading_that_it_names():
+    class Wider(Recipe):
+        patience: Annotated[int, PHASE_2] = Field(default=3, description="Idle generations.")
+        plain: int = Field(default=0, description="Names no heading.")
+
+    assert [(each.flags, each.group) for each in field_options(Wider)[-2:]] == [
+        ("--patience", PHASE_2),
+        ("--plain", "Other options"),
+    ]
 
 
 def test_version(cli):

@@ -8,8 +8,8 @@ import pytest
 
 from evopine.api.validation import compare
 from evopine.report.decision import headline
-from evopine.report.findings import Field, Findings, Study
-from evopine.report.markdown import escaped
+from evopine.report.findings import Findings, MarketFindings, Study
+from evopine.report.markdown import escape_text
 from evopine.report.provenance import mask_verification
 from evopine.runs.tag import Tag
 from evopine.validation.evaluation import BaselineComparison
@@ -24,12 +24,12 @@ NAMES = ("<script>console.error('ran')</script>", "=1+1", "a|b *c* [d](e) <b>")
     "text", [*NAMES, "_a_ b_c __d__", "`x` ~~y~~ \\", "&lt; ![i](j)", "# h", "`evopine <b>`"]
 )
 def test_markdown_shows_any_text_as_it_is(text):
-    assert rendered(escaped(text)) == f"<p>{escape(text, quote=False)}</p>\n"
+    assert rendered(escape_text(text)) == f"<p>{escape(text, quote=False)}</p>\n"
 
 
 def test_markdown_keeps_names_and_commands_readable():
     text = "run `evopine sweep --tag dense_v1` on COINBASE_BTCUSD"
-    assert escaped(text) == text
+    assert escape_text(text) == text
 
 
 def test_markdown_has_its_sections_and_names_stay_text(odd):
@@ -100,8 +100,8 @@ def test_dearer_costs_take_their_fee_on_every_fill(odd):
     text = odd[1].markdown.read_text(encoding="utf-8")
     shown = re.search(r"return of (\S+)% becomes (\S+)% at 2× costs and (\S+)% at 4×", text)
     plain, double, fourfold = (1 + float(each) / 100 for each in shown.groups())
-    track = compare("odd", sweep=False, workspace=odd[0]).compared[MARKET]["odd"].oos.combined
-    fills = sum(1 if trade.reason == "open" else 2 for trade in track.backtest.trades)
+    simulation = compare("odd", sweep=False, workspace=odd[0]).compared[MARKET]["odd"].oos.combined
+    fills = sum(1 if trade.reason == "open" else 2 for trade in simulation.backtest.trades)
     assert double == pytest.approx(plain * 0.999**fills, abs=0.002)
     assert fourfold == pytest.approx(plain * 0.997**fills, abs=0.002)
 
@@ -158,5 +158,5 @@ def test_the_headline_follows_the_decisions(odd, baseline, candidate, expected):
     judged, rival = odd[1].candidates[0], BaselineComparison("old", False, None, None, None)
     old = replace(judged, tag="old", decision=baseline)
     new = replace(judged, tag="new", decision=candidate, baseline=rival)
-    field = Field((Study(old, None, ()), Study(new, None, ())), ())
-    assert headline(Findings("title", (field,), (), None)) == expected
+    market = MarketFindings((Study(old, None, ()), Study(new, None, ())), ())
+    assert headline(Findings("title", (market,), (), None)) == expected

@@ -13,7 +13,7 @@ from evopine.errors import InputError, RefusedError
 from evopine.market.resample import resample
 from evopine.market.synthetic import synthetic_market
 from evopine.market.timeframe import Timeframe, to_seconds
-from evopine.report.research_tables import comparison_tables
+from evopine.report.validation_tables import comparison_tables
 from tests.markets import ASSET, MARKET, TF, nudged_bars, series_with, small_market, stored
 from tests.validation.made import BLIND, CLASSIC, LEARNING, TIP, signal_bars
 

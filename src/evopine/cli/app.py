@@ -12,39 +12,21 @@ from typing import Annotated
 import typer
 
 from evopine.api.defaults import read_defaults
-from evopine.cli import (
-    data,
-    demo,
-    experiment,
-    features,
-    fetch,
-    model,
-    pine,
-    promote,
-    replay,
-    report,
-    research,
-    runs,
-    signal,
-    training,
-)
-from evopine.cli.terminal import given_workspace, in_workspace, show_progress
+from evopine.cli import data, features, live, model, pine, runs, training, validation
+from evopine.cli.help import StepsGroup
+from evopine.cli.terminal import in_workspace, show_progress, workspace_option
 from evopine.errors import EvopineError, InputError
 from evopine.results import to_json
 from evopine.workspace.layout import Workspace
 
 INTERRUPTED = 130
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.add_typer(demo.app)
+app = typer.Typer(
+    cls=StepsGroup, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
 app.add_typer(training.app)
-app.add_typer(replay.app)
-app.add_typer(research.app)
-app.add_typer(experiment.app)
-app.add_typer(report.app)
-app.add_typer(promote.app)
-app.add_typer(signal.app)
-data.app.add_typer(fetch.app)
+app.add_typer(validation.app)
+app.add_typer(live.app)
 app.add_typer(data.app, name="data")
 app.add_typer(features.app, name="features")
 app.add_typer(model.app, name="model")
@@ -82,7 +64,7 @@ def choose_workspace(
     \b
     Example: evopine demo
     """
-    given_workspace.set(workspace)
+    workspace_option.set(workspace)
     # A mistake in the file is named at once, also by a command that would not use that key.
     read_defaults()
     context.obj = Workspace.at(workspace)
@@ -125,7 +107,7 @@ def _misused(error: typer.TyperException, arguments: Sequence[str]) -> int:
     remedy = f"See `{context.command_path if context else 'evopine'} --help`."
     if getattr(error, "option_name", None) == "--workspace" and context:
         remedy = "Put it before the command: evopine --workspace DIR COMMAND."
-    given_workspace.set(None)
+    workspace_option.set(None)
     cause = " ".join(message.split())
     return _fail(f"{cause}{'' if cause[-1] in '.?' else '.'} {remedy}", error.exit_code, arguments)
 

@@ -1,60 +1,40 @@
-"""``evopine data``: import, list, export and delete."""
+"""``evopine data``: import, fetch, list, export and delete."""
+
+from __future__ import annotations
 
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Any
 
-import typer
-
+import evopine
 from evopine import progress
-from evopine.cli.options import DayFirst, Decimal, command_line, given
-from evopine.cli.terminal import AsJson, finish, show_tables, suggest
-from evopine.report.listings import changes_table, inventory_tables
+from evopine.cli.command import Option, Outcome, command, command_group, switch
+from evopine.cli.options import FILE_FORMAT, command_line, pick
+from evopine.report.views.data import export_warnings
 
-if TYPE_CHECKING:
-    from evopine.market.export import Exported
-    from evopine.market.importing import Imported
-    from evopine.market.inventory import DeletedData, Stored
+app = command_group("Get bars and outside series in and out.")
 
-app = typer.Typer(help="Get bars and outside series in and out.", no_args_is_help=True)
+_READING = (
+    Option("--tf", "TF", "Default: from the file's name or spacing."),
+    Option("--timezone", "ZONE", "Of times without one: UTC+2, Europe/Athens, America/New_York+7."),
+    *FILE_FORMAT,
+)
 
 
-@app.command("import")
-def import_(
-    context: typer.Context,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Files or folders.")],
-    asset: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Store the bars under this name.")
-    ] = None,
-    tf: Annotated[
-        str | None,
-        typer.Option("--tf", metavar="TF", help="Default: from the file's name or spacing."),
-    ] = None,
-    series: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Store one column as this outside series.")
-    ] = None,
-    column: Annotated[
-        str | None, typer.Option(metavar="TITLE", help="The column that --series takes.")
-    ] = None,
-    timezone: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ZONE", help="Of times without one: UTC+2, Europe/Athens, America/New_York+7."
-        ),
-    ] = None,
-    day_first: DayFirst = None,
-    decimal: Decimal = None,
-    tick: Annotated[float | None, typer.Option(help="The market's price step.")] = None,
-    lot: Annotated[float | None, typer.Option(help="The market's quantity step.")] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="On a conflict, take the new values.")
-    ] = False,
-    keep: Annotated[
-        bool, typer.Option("--keep", help="On a conflict, keep the stored values.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
+@command(
+    app,
+    Option("paths", "PATH", "Files or folders.", list[Path], required=True),
+    Option("--asset", "NAME", "Store the bars under this name."),
+    Option("--series", "NAME", "Store one column as this outside series."),
+    Option("--column", "TITLE", "The column that --series takes."),
+    *_READING,
+    Option("--tick", "N", "The market's price step.", float),
+    Option("--lot", "N", "The market's quantity step.", float),
+    switch("--replace", "On a conflict, take the new values."),
+    switch("--keep", "On a conflict, keep the stored values."),
+)
+def import_(paths: list[Path], **options: Any) -> Outcome:
     """Merge bars and outside series into the store: all of them, or on any error none.
 
     Reads CSV, JSON, Parquet and Feather, also inside gzip and zip.
@@ -64,127 +44,106 @@ def import_(
       evopine data import "COINBASE_BTCUSD, 360.csv"
       evopine data import "GLASSNODE_BTC_SOPR, 1D.csv" --series SOPR
     """
-    from evopine.api.data import import_data
-
-    result = import_data(
-        paths,
-        asset=asset,
-        tf=tf,
-        series=series,
-        column=column,
-        timezone=timezone,
-        day_first=day_first,
-        decimal=decimal,
-        tick=tick,
-        lot=lot,
-        replace=replace,
-        keep=keep,
-        workspace=context.obj,
-    )
-    reading = given(tf=tf, timezone=timezone, day_first=day_first, decimal=decimal)
-    finish(result, as_json, lambda imported: _show_import(imported, paths, reading))
+    result = evopine.import_data(paths, **options)
+    if not any(market.ready_made for market in result.stored.bars):
+        return Outcome(result, _next_step(result.stored))
+    file = shlex.quote(str(paths[0])) if len(paths) == 1 and paths[0].is_file() else "FILE"
+    reading = pick(options, *_READING)
+    if reading.get("day_first") is False:
+        reading["month_first"] = not reading.pop("day_first")
+    return Outcome(result, command_line(f"features draft {file}", **reading))
 
 
-@app.command("list")
-def list_(context: typer.Context, as_json: AsJson = False) -> None:
+@command(
+    app,
+    Option("--assets", "ASSET...", "As EXCHANGE_BASEQUOTE: COINBASE_BTCUSD.", list[str]),
+    Option("--tfs", "TF...", "Default: the stored ones.", list[str]),
+    Option("--schema", "NAME|FILE", "Whose series come along. Default: as in train."),
+    Option("--series", "NAME...", "Outside series, by name.", list[str]),
+    Option("--since", "DATE", "The first day of bars. Default: all, or what is new."),
+    switch("--replace", "Check stored history, and take revised values."),
+)
+def fetch(**options: Any) -> Outcome:
+    """Download bars and outside series; with no names, update all that is stored.
+
+    No keys are needed. An interrupted download resumes. The exit status is 1 if anything could not
+    be fetched; the rest is stored.
+
+    \b
+    Examples:
+      evopine data fetch --assets COINBASE_BTCUSD --tfs 6H
+      evopine data fetch
+    """
+    result = evopine.fetch_data(**options)
+    if result.failures:
+        return Outcome(result, "the same command again, which resumes", passed=False)
+    if not ("assets" in options or "series" in options) and options["workspace"].live.is_dir():
+        return Outcome(result, "evopine promote --refresh")
+    if not result.stored.bars:
+        return Outcome(result, "evopine data list")
+    market = result.stored.bars[0]
+    return Outcome(result, first_training(market.asset, market.tf, options.get("schema")))
+
+
+@command(app)
+def list_(**options: Any) -> Outcome:
     """Show the stored markets and outside series.
 
     Example: evopine data list
     """
-    from evopine.api.data import list_data
+    result = evopine.list_data(**options)
+    return Outcome(result, _next_step(result))
 
-    finish(list_data(workspace=context.obj), as_json, _show_inventory)
 
-
-@app.command()
-def export(
-    context: typer.Context,
-    asset: Annotated[str, typer.Argument(metavar="ASSET")],
-    tf: Annotated[str, typer.Argument(metavar="TF")],
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write here instead of printing.")
-    ] = None,
-    ready_made: Annotated[
-        bool, typer.Option("--ready-made", help="Add the stored ready-made columns.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
+@command(
+    app,
+    Option("asset", "ASSET", required=True),
+    Option("tf", "TF", required=True),
+    Option("--out", "FILE", "Write here instead of printing.", Path),
+    switch("--ready-made", "Add the stored ready-made columns."),
+)
+def export(**options: Any) -> Outcome:
     """Print a market's bars as CSV, resampled if that timeframe is not stored.
 
     Example: evopine data export COINBASE_BTCUSD 1D --out btc.csv
     """
-    from evopine.api.data import export_data
+    result = evopine.export_data(**options)
+    for warning in export_warnings(result):
+        progress.note(warning)
+    if result.csv is None:
+        return Outcome(result, first_training(result.asset, result.tf))
+    return Outcome(result, None, show=_write_csv)
 
-    result = export_data(asset, tf, out=out, ready_made=ready_made, workspace=context.obj)
-    if result.synthetic:
-        progress.note(f"{result.asset} is synthetic: these bars never traded.")
-    finish(result, as_json, _show_export)
 
-
-@app.command()
-def delete(
-    context: typer.Context,
-    asset: Annotated[str | None, typer.Argument(metavar="ASSET")] = None,
-    tf: Annotated[str | None, typer.Argument(metavar="TF")] = None,
-    series: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Delete this outside series instead.")
-    ] = None,
-    force: Annotated[
-        bool, typer.Option("--force", help="Even if a tag or a live model reads it.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
+@command(
+    app,
+    Option("asset", "ASSET"),
+    Option("tf", "TF"),
+    Option("--series", "NAME", "Delete this outside series instead."),
+    switch("--force", "Even if a tag or a live model reads it."),
+)
+def delete(**options: Any) -> Outcome:
     """Remove a stored market or series for good, such as one that was imported wrongly.
 
     Example: evopine data delete COINBASE_BTCUSD 6H
     """
-    from evopine.api.data_delete import delete_data
-
-    result = delete_data(asset, tf, series=series, force=force, workspace=context.obj)
-    finish(result, as_json, _show_deleted)
+    return Outcome(evopine.delete_data(**options), "evopine data list")
 
 
-def _show_deleted(result: "DeletedData") -> None:
-    print(f"Deleted {result.name}, {result.rows:,} rows.")
-    if result.readers:
-        print(f"Still needed by {', '.join(result.readers)}.")
-    suggest("evopine data list")
+def first_training(asset: str, tf: str, schema: str | None = None) -> str:
+    return command_line("train", assets=asset, tfs=tf, schema=schema, tag="first")
 
 
-def _show_import(result: "Imported", paths: list[Path], reading: dict[str, Any]) -> None:
-    show_tables([changes_table([*result.bars, *result.series]), *inventory_tables(result.stored)])
-    if any(market.ready_made for market in result.stored.bars):
-        file = shlex.quote(str(paths[0])) if len(paths) == 1 and paths[0].is_file() else "FILE"
-        if reading.get("day_first") is False:
-            reading["month_first"] = not reading.pop("day_first")
-        suggest(command_line(f"features draft {file}", **reading))
-    else:
-        _suggest_for(result.stored)
+def _write_csv(result: evopine.Exported) -> None:
+    """As bytes, so that neither the locale nor the system changes the titles or the line ends."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write((result.csv or "").encode())
 
 
-def _show_inventory(stored: "Stored") -> None:
-    show_tables(inventory_tables(stored))
-    _suggest_for(stored)
-
-
-def _suggest_for(stored: "Stored") -> None:
-    if stored.bars:
-        market = min(stored.bars, key=lambda each: each.gaps / each.rows)
-        # Regular gaps are nights or weekends, and there the default schema cannot go to Pine.
-        schema = " --schema price" if market.gaps > market.rows / 200 else ""
-        suggest(f"evopine train --assets {market.asset} --tfs {market.tf}{schema} --tag first")
-    elif stored.series:
-        suggest("evopine data list")
-    else:
-        print("Nothing is stored yet.")
-        suggest("evopine data import FILE")
-
-
-def _show_export(result: "Exported") -> None:
-    if result.csv is None:
-        print(f"Wrote {result.rows:,} bars of {result.asset} {result.tf} to {result.path}.")
-        suggest(f"evopine train --assets {result.asset} --tfs {result.tf} --tag first")
-    else:
-        # Bytes, so that neither the locale nor the system changes the titles or the line ends.
-        sys.stdout.flush()
-        sys.stdout.buffer.write(result.csv.encode())
+def _next_step(stored: evopine.Stored) -> str:
+    if not stored.bars:
+        return "evopine data list" if stored.series else "evopine data import FILE"
+    market = min(stored.bars, key=lambda each: each.gaps / each.rows)
+    # Regular gaps are nights or weekends, and there the default schema cannot go to Pine.
+    schema = "price" if market.gaps > market.rows / 200 else None
+    return first_training(market.asset, market.tf, schema)

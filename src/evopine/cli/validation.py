@@ -1,77 +1,70 @@
-"""``evopine sweep``, ``walkforward`` and ``compare``."""
+"""``evopine replay``, ``walkforward``, ``compare``, ``report``, ``experiment`` and ``demo``."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import typer
 
+import evopine
+from evopine.cli.command import Option, Outcome, command, switch
 from evopine.cli.options import (
-    Baseline,
-    EsWorkers,
-    ListsCommand,
-    ParallelJobs,
-    RecipeName,
-    Scheduler,
-    Swept,
-    TagName,
+    BASELINE,
+    LEVELS,
+    MODEL_FILE,
+    RECIPE,
+    SWEPT,
+    TAG,
+    WORKERS,
     command_line,
-    given,
-    tag_option,
-    with_options,
+    parse_value,
+    pick,
+    tags_option,
 )
-from evopine.cli.terminal import AsJson, finish, show_notes, show_tables, suggest
-from evopine.strategy.recipe import Recipe
-from evopine.validation.levels import Levels
-
-if TYPE_CHECKING:
-    from evopine.runs.comparison import Comparison
-    from evopine.runs.sweeps import Sweep
-    from evopine.validation.walk_result import WalkForward
 
 app = typer.Typer()
 
+_OUT = Option("--out", "DIR", "Where to write. Default: under the first tag.", Path)
 
-@app.command()
-def sweep(
-    context: typer.Context, tag: TagName, es_workers: EsWorkers = None, as_json: AsJson = False
-) -> None:
-    """Search thresholds, stops, targets and sizing on the training bars.
 
-    The choice is written under the tag. The models stay as they are.
+@command(
+    app,
+    tags_option("What to replay."),
+    MODEL_FILE,
+    BASELINE,
+    switch("--sweep", "Trade as the sweep chose."),
+)
+def replay(**options: Any) -> Outcome:
+    """Show how saved models trade, in and out of sample.
 
     \b
-    Example: evopine sweep --tag dense_v1
+    Example: evopine replay --tag hybrid_v1 --baseline dense_v1
     """
-    from evopine.api.training import sweep as run
+    result = evopine.replay(**options)
+    if "tags" in options:
+        return Outcome(result, f"evopine walkforward --tag {result.rows[0].tag}")
+    return Outcome(result, command_line("pine export", model=options["model"]))
 
-    finish(run(tag, es_workers=es_workers, workspace=context.obj), as_json, _show_sweep)
 
-
-@app.command(cls=ListsCommand)
-@with_options(Recipe)
-def walkforward(
-    context: typer.Context,
-    tag: TagName,
-    assets: Annotated[
-        list[str] | None, typer.Option(metavar="ASSET...", help="For a new tag.")
-    ] = None,
-    tfs: Annotated[list[str] | None, typer.Option(metavar="TF...", help="For a new tag.")] = None,
-    start: Annotated[
-        str | None,
-        typer.Option(
-            metavar="DATE", help="The first test day. Default: after two years of training."
-        ),
-    ] = None,
-    step_months: Annotated[
-        int | None, typer.Option(metavar="N", help="Months between retrainings. Default: 12.")
-    ] = None,
-    sweep: Swept = None,
-    recipe: RecipeName = None,
-    es_workers: EsWorkers = None,
-    parallel_jobs: ParallelJobs = None,
-    scheduler: Scheduler = None,
-    as_json: AsJson = False,
-    **options: Any,
-) -> None:
+@command(
+    app,
+    TAG,
+    Option("--assets", "ASSET...", "For a new tag.", list[str]),
+    Option("--tfs", "TF...", "For a new tag.", list[str]),
+    Option(
+        "--start",
+        "DATE",
+        "The first test day. Default: after two years of training.",
+        parse=parse_value,
+    ),
+    Option("--step-months", "N", "Months between retrainings. Default: 12.", int),
+    SWEPT,
+    *RECIPE,
+    *WORKERS,
+)
+def walkforward(**options: Any) -> Outcome:
     """Retrain for each window, and stitch the unseen bars into one curve.
 
     An existing tag supplies its recipe and markets. A new one takes train's options.
@@ -79,73 +72,72 @@ def walkforward(
     \b
     Example: evopine walkforward --tag dense_v1 --start 2020-01-01
     """
-    from evopine.api.validation import walkforward as run
-
-    chosen = given(start=start, step_months=step_months, sweep=sweep, recipe=recipe, **options)
-    chosen |= given(es_workers=es_workers, parallel_jobs=parallel_jobs, scheduler=scheduler)
-    finish(run(tag, assets or (), tfs or (), workspace=context.obj, **chosen), as_json, _show_walk)
+    result = evopine.walkforward(**options)
+    return Outcome(result, f"evopine compare --tags {result.tag}")
 
 
-@app.command(cls=ListsCommand)
-@with_options(Levels)
-def compare(
-    context: typer.Context,
-    tags: Annotated[list[str], tag_option("Candidates.", several=True)],
-    baseline: Baseline = None,
-    sweep: Swept = None,
-    as_json: AsJson = False,
-    **levels: Any,
-) -> None:
+@command(app, tags_option("Candidates.", required=True), BASELINE, SWEPT, *LEVELS)
+def compare(**options: Any) -> Outcome:
     """Judge tags against the incumbent and their matched controls.
 
     \b
     Example: evopine compare --tags hybrid_v1 random_hybrid_v1 --baseline dense_v1
     """
-    from evopine.api.validation import compare as run
-
-    chosen = given(**levels)
-    result = run(tags, baseline=baseline, sweep=sweep, workspace=context.obj, **chosen)
-    finish(result, as_json, _show_comparison)
-    if as_json:
-        return
-    # Both judge again, so they are told what this was. promote always faces the live model.
-    alike = given(sweep=sweep) | chosen
-    if passed := [each.tag for each in result.candidates if each.decision == "promote"]:
-        suggest(command_line("promote", tag=passed[0], **alike))
-    else:
-        judged = list(dict.fromkeys(each.tag for each in result.candidates))
-        suggest(command_line("report", tag=judged, **given(baseline=baseline), **alike))
+    result = evopine.compare(**options)
+    judged = list(dict.fromkeys(each.tag for each in result.candidates))
+    reporting = command_line("report", tag=judged, **pick(options, BASELINE, SWEPT, *LEVELS))
+    return Outcome(result, _promote_command(result, options) or reporting)
 
 
-def show_decisions(result: "Comparison") -> None:
-    """Each candidate's decision, with its reasons."""
-    from evopine.report.tables import market_label
+@command(app, tags_option("What to report on.", required=True), BASELINE, SWEPT, _OUT, *LEVELS)
+def report(**options: Any) -> Outcome:
+    """Write the decision and its evidence as Markdown, one HTML page, and CSV.
 
-    for each in result.candidates:
-        market = market_label(each.asset, each.tf, each.synthetic)
-        print(f"{each.tag} on {market}: {each.decision.upper()}")
-        show_notes([*(f"  - {reason}" for reason in each.reasons), ""])
-
-
-def _show_sweep(result: "Sweep") -> None:
-    from evopine.report.research_tables import sweep_tables
-
-    show_tables(sweep_tables(result.models))
-    show_notes(result.notes)
-    suggest(f"evopine replay --tag {result.tag} --sweep")
+    \b
+    Example: evopine report --tag hybrid_v1 --baseline dense_v1
+    """
+    result = evopine.write_report(**options)
+    return Outcome(result, _promote_command(result, options) or f"open {result.html} in a browser")
 
 
-def _show_walk(result: "WalkForward") -> None:
-    from evopine.report.research_tables import walk_tables
+@command(
+    app, Option("file", "FILE", "The experiment, in TOML.", Path, required=True), _OUT, *WORKERS
+)
+def experiment(**options: Any) -> Outcome:
+    """Train, walk forward, compare and report all that one file describes.
 
-    show_tables([table for each in result.results for table in walk_tables(result.tag, each)])
-    show_notes(result.notes)
-    suggest(f"evopine compare --tags {result.tag}")
+    The same command again finishes only what is left.
+
+    \b
+    Example: evopine experiment examples/grouped_inputs.toml
+    """
+    result = evopine.experiment(**options)
+    return Outcome(result, _promote_command(result, options) or f"open {result.html} in a browser")
 
 
-def _show_comparison(result: "Comparison") -> None:
-    from evopine.report.research_tables import comparison_tables
+@command(
+    app,
+    Option(
+        "--signal", "N", "The planted signal's strength, from 0 (none) to 10. Default: 3.", float
+    ),
+    Option("--seed", "N", "Which market to make up. Default: 0.", int),
+)
+def demo(**options: Any) -> Outcome:
+    """Go the whole way offline, on a synthetic market.
 
-    show_tables(comparison_tables(result.candidates))
-    show_decisions(result)
-    show_notes(result.notes)
+    Trains three input structures, walks them forward, decides, and writes a report and a Pine script.
+
+    \b
+    Example: evopine demo --signal 0
+    """
+    step = "evopine train --assets COINBASE_BTCUSD --tfs 6H --tag first"
+    return Outcome(evopine.demo(**options), step)
+
+
+def _promote_command(
+    result: evopine.Comparison | evopine.Report, options: Mapping[str, Any]
+) -> str | None:
+    """``promote`` judges again, so it is told how this was judged. It always faces the live model."""
+    passed = [each.tag for each in result.candidates if each.decision == "promote"]
+    alike = pick(options, SWEPT, *LEVELS)
+    return command_line("promote", tag=passed[0], **alike) if passed else None

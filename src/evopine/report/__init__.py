@@ -1,1 +1,1 @@
-"""Markdown, HTML and CSV, from result objects."""
+"""One description of each result, shown in the terminal, a notebook, Markdown or a page."""

@@ -1,4 +1,4 @@
-"""The blocks that a report is made of, whether it is then written as Markdown or as HTML.
+"""The blocks that describe a result, whether the terminal, a notebook, Markdown or a page shows it.
 
 All text in them is plain. Each format escapes it.
 """
@@ -8,17 +8,45 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from evopine.report.findings import Field, Findings, Study
-from evopine.report.tables import Table
-
 SIGNATURE = "Written by evopine. Past results promise nothing."
 
+BREAK = ""
+"""Ends a group of paragraphs, where a format would otherwise run them together."""
+
+_SENTINEL_NOTE = "* Too few trades: a marker, not a result. It enters no mean."
 _COMMAND = re.compile(r"`(evopine [\w .=-]*)`")
 
 
 @dataclass(frozen=True)
+class Table:
+    """The first ``text_columns`` columns are words, and the others figures."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    text_columns: int = 1
+
+    @property
+    def footnote(self) -> str | None:
+        cells = (cell for row in self.rows for cell in row[self.text_columns :])
+        return _SENTINEL_NOTE if any("*" in cell for cell in cells) else None
+
+
+@dataclass(frozen=True)
+class Facts:
+    by_label: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Bullets:
-    items: tuple[str, ...]
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Warnings:
+    """The terminal leaves them out: a command tells them on stderr, with ``--json`` too."""
+
+    items: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -43,8 +71,8 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Folded:
-    """Detail that HTML shows on request."""
+class Details:
+    """What HTML shows on request, Markdown always, and the terminal never."""
 
     summary: str
     blocks: Sequence["Block"]
@@ -57,26 +85,16 @@ class Tabs:
     panes: Mapping[str, Sequence["Block"]]
 
 
-Block: TypeAlias = str | Bullets | Shell | Table | Chart | Folded | Tabs
-"""A string is a paragraph."""
-
-
 @dataclass(frozen=True)
 class Section:
     title: str
-    blocks: Sequence[Block]
+    blocks: Sequence["Block"]
 
 
-def by_study(findings: Findings, write: Callable[[Study], Sequence[Block]]) -> Tabs:
-    def tags(field: Field) -> list[Block]:
-        panes = {study.tag: blocks for study in field.studies if (blocks := write(study))}
-        return [Tabs(panes)] if panes else []
-
-    return by_market(findings, tags)
-
-
-def by_market(findings: Findings, write: Callable[[Field], Sequence[Block]]) -> Tabs:
-    return Tabs({field.market: blocks for field in findings.fields if (blocks := write(field))})
+Block: TypeAlias = (
+    str | Table | Facts | Bullets | Warnings | Shell | Chart | Details | Tabs | Section
+)
+"""A string is a paragraph."""
 
 
 def with_commands(text: str, words: Callable[[str], str], command: Callable[[str], str]) -> str:

@@ -1,4 +1,4 @@
-"""Charts that are not over time: seeds, folds, windows, the sweep, the mask and reliance."""
+"""Charts that are not over time: seeds, folds, windows, the sweep, the mask and feature importance."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from evopine.backtest.folds import Folds
-from evopine.backtest.simulation import Simulation
+from evopine.backtest.simulation import Performance
 from evopine.market.span import Span
-from evopine.report.curves import HOLDING, LOSS, PALETTE, TREND, Trace, as_label, colours, rounded
-from evopine.report.document import Chart, Figure
-from evopine.report.findings import Field, Study
+from evopine.report.benchmarks import BENCHMARKS
+from evopine.report.blocks import Chart, Figure
+from evopine.report.curves import LOSS, OCHRE, PALETTE, Trace, as_label, colours, round_values
+from evopine.report.findings import MarketFindings, Study
 from evopine.strategy.ensemble import Ensemble
 from evopine.validation.sweep import SweepGrid
 from evopine.validation.walk_result import WalkResult
@@ -20,25 +21,22 @@ _MOST_BARS = 20
 _MOST_NAMED_COLUMNS = 80
 
 
-def unseen_seeds(field: Field, track: Simulation) -> Chart:
+def oos_seeds(market: MarketFindings, beside: Performance) -> Chart:
     sharpes = {
         study.tag: study.candidate.oos.map(lambda each: each.backtest.metrics.sharpe)
-        for study in field.studies
+        for study in market.studies
         if study.candidate.oos
     }
-    marks = (
-        ("Buy and hold", track.benchmarks.buy_and_hold.metrics.sharpe, HOLDING),
-        ("Trend rule", track.benchmarks.trend.metrics.sharpe, TREND),
-    )
-    return _seeds("OOS", field, sharpes, marks)
+    marks = [(each.label, each.metrics(beside).sharpe, each.colour) for each in BENCHMARKS]
+    return _seeds("OOS", market, sharpes, marks)
 
 
-def in_sample_seeds(field: Field) -> Chart:
+def in_sample_seeds(market: MarketFindings) -> Chart:
     sharpes = {
         study.tag: study.candidate.strategies.map(lambda it: it.in_sample.backtest.metrics.sharpe)
-        for study in field.studies
+        for study in market.studies
     }
-    return _seeds("IS", field, sharpes, ())
+    return _seeds("IS", market, sharpes, ())
 
 
 def folds(study: Study) -> Chart:
@@ -64,12 +62,12 @@ def folds(study: Study) -> Chart:
         "name": "Seeds",
         "mode": "markers",
         "x": [place for place, _ in dots],
-        "y": rounded([calmar for _, calmar in dots]),
+        "y": round_values([calmar for _, calmar in dots]),
         "marker": {"color": PALETTE[0], "size": 6, "opacity": 0.7},
     }
     layout = {
         "height": 300,
-        "xaxis": _named([f"{span.start:%Y-%m}" for span in spans])
+        "xaxis": _label_axis([f"{span.start:%Y-%m}" for span in spans])
         | {"range": [-0.5, len(spans) - 0.5]},
         "yaxis": {"title": {"text": "Calmar"}, "hoverformat": ".3f", "zeroline": True},
         "annotations": [
@@ -92,12 +90,17 @@ def folds(study: Study) -> Chart:
 def windows(tag: str, walk: WalkResult) -> Chart:
     series = (
         (tag, PALETTE[0], [each.pnl_pct for each in walk.windows]),
-        ("Buy and hold", HOLDING, [each.buy_and_hold_pnl_pct for each in walk.windows]),
-        ("Trend rule", TREND, [each.trend_pnl_pct for each in walk.windows]),
+        *((it.label, it.colour, list(map(it.pnl_pct, walk.windows))) for it in BENCHMARKS),
     )
     starts = [f"{each.tested.start:%Y-%m}" for each in walk.windows]
     data = [
-        {"type": "bar", "name": name, "x": starts, "y": rounded(gains), "marker": {"color": colour}}
+        {
+            "type": "bar",
+            "name": name,
+            "x": starts,
+            "y": round_values(gains),
+            "marker": {"color": colour},
+        }
         for name, colour, gains in series
     ]
     layout = {
@@ -117,7 +120,7 @@ def sweep(tag: str, grid: SweepGrid) -> Chart:
         "type": "heatmap",
         "x": grid.centres,
         "y": grid.bands,
-        "z": [rounded(row) for row in heat],
+        "z": [round_values(row) for row in heat],
         # Settings that hardly trade are penalised far below the rest, and would flatten the scale.
         "zmin": float(np.quantile(heat, 0.25)),
         "zmax": float(heat.max()),
@@ -150,7 +153,7 @@ def mask(study: Study) -> Chart:
     member, columns = model.members[0], model.inputs.columns
     edges = member.structure.mask(len(columns)).T.astype(int)
     edges[list(model.data.inactive)] *= 2
-    shades = ("rgba(140,150,165,0.13)", PALETTE[0], TREND)
+    shades = ("rgba(140,150,165,0.13)", PALETTE[0], OCHRE)
     surface = {
         "type": "heatmap",
         "z": edges.tolist(),
@@ -162,7 +165,7 @@ def mask(study: Study) -> Chart:
         "ygap": 1,
         "hoverinfo": "skip",
     }
-    names = _named([column.name for column in columns]) | {"tickfont": {"size": 9}}
+    names = _label_axis([column.name for column in columns]) | {"tickfont": {"size": 9}}
     layout = {
         "height": 90 + 11 * min(max(len(columns), 10), _MOST_NAMED_COLUMNS),
         "showlegend": False,
@@ -182,8 +185,8 @@ def importance(study: Study) -> Chart:
     bars = {
         "type": "bar",
         "orientation": "h",
-        "x": rounded([each.share_pct for each in shown]),
-        "customdata": rounded([each.signals_changed_pct for each in shown]),
+        "x": round_values([each.share_pct for each in shown]),
+        "customdata": round_values([each.signals_changed_pct for each in shown]),
         "texttemplate": "%{x:.0f}%",
         "marker": {"color": PALETTE[0]},
         "hovertemplate": "changes %{customdata:.1f}% of signals<extra></extra>",
@@ -192,22 +195,23 @@ def importance(study: Study) -> Chart:
         "height": 90 + 34 * len(shown),
         "showlegend": False,
         "xaxis": {"ticksuffix": "%", "title": {"text": "Share of the score's shift"}},
-        "yaxis": _named([each.name for each in shown]) | {"autorange": "reversed"},
+        "yaxis": _label_axis([each.name for each in shown]) | {"autorange": "reversed"},
     }
     caption = (
         "How far the score moves when these inputs are held at their training means. It shows what "
         "the model listens to, not what earns money."
     )
-    return _chart(f"What {study.tag} relies on", "IS", caption, [bars], layout, narrow=True)
+    return _chart(f"Feature importance of {study.tag}", "IS", caption, [bars], layout, narrow=True)
 
 
 def _seeds(
     sample: str,
-    field: Field,
+    market: MarketFindings,
     sharpes: Mapping[str, Ensemble[float]],
     marks: Sequence[tuple[str, float, str]],
 ) -> Chart:
-    palette, extent = colours(field), [-0.6, len(sharpes) - 0.4]
+    palette = colours(each.name for each in market.candidates)
+    extent = [-0.6, len(sharpes) - 0.4]
     data: list[Trace] = [
         {"name": name, "mode": "lines", "x": [at, at], "y": extent, "line": {"color": colour}}
         for name, at, colour in marks
@@ -217,8 +221,8 @@ def _seeds(
         shared = {"mode": "markers", "showlegend": row == 0, "hoverinfo": "x+text"}
         dots = {
             "name": "Seeds",
-            "x": rounded(list(seeds.values())),
-            "y": rounded(row + np.linspace(-0.2, 0.2, len(seeds))),
+            "x": round_values(list(seeds.values())),
+            "y": round_values(row + np.linspace(-0.2, 0.2, len(seeds))),
             "hovertext": [f"seed {seed}" for seed in seeds],
             "marker": {"color": palette[tag], "size": 7, "opacity": 0.55},
         }
@@ -232,13 +236,13 @@ def _seeds(
     layout = {
         "height": 130 + 48 * len(sharpes),
         "xaxis": {"title": {"text": "Sharpe ratio"}, "hoverformat": ".2f"},
-        "yaxis": _named(list(sharpes)) | {"range": extent[::-1]},
+        "yaxis": _label_axis(list(sharpes)) | {"range": extent[::-1]},
     }
     caption = "Seeds share one price path, so their spread is training luck alone."
     return _chart("Spread across seeds", sample, caption, data, layout)
 
 
-def _named(names: Sequence[str]) -> dict[str, Any]:
+def _label_axis(names: Sequence[str]) -> dict[str, Any]:
     """An axis of places with names. Categories would merge equal names, and read some as dates."""
     short = (
         it if len(it) <= _LONGEST_LABEL else f"{it[:9]}…{it[10 - _LONGEST_LABEL :]}" for it in names

@@ -6,6 +6,7 @@ import polars as pl
 from evopine.backtest.metrics import drawdowns
 from evopine.backtest.run import Backtest
 from evopine.market.timeframe import iso_time, to_seconds
+from evopine.report.benchmarks import BENCHMARKS
 from evopine.report.findings import Study
 from evopine.workspace.csv_text import csv_text
 
@@ -19,7 +20,7 @@ def csv_files(study: Study) -> dict[str, str]:
 
 
 def _runs(study: Study) -> dict[str, Backtest]:
-    return {"IS": study.in_sample} | ({"OOS": study.unseen.backtest} if study.unseen else {})
+    return {"IS": study.in_sample} | ({"OOS": study.oos.backtest} if study.oos else {})
 
 
 def _trades(study: Study) -> str:
@@ -40,7 +41,7 @@ def _equity(study: Study) -> str:
     """A row for every bar, and none of the user's text, so Polars writes it."""
     frames = []
     for sample, run in _runs(study).items():
-        marks = study.unseen.benchmarks if study.unseen and sample == "OOS" else None
+        marks = study.oos.benchmarks if study.oos and sample == "OOS" else None
         columns = {
             "sample": sample,
             "time": pl.Series(run.bars.time * 1000).cast(pl.Datetime("ms")),
@@ -48,8 +49,7 @@ def _equity(study: Study) -> str:
             "exposure": run.exposure,
             "equity": run.equity,
             "drawdown_pct": 100 * drawdowns(run.equity, run.capital),
-            "buy_and_hold": marks.buy_and_hold.equity if marks else None,
-            "trend": marks.trend.equity if marks else None,
+            **{each.key: each.backtest(marks).equity if marks else None for each in BENCHMARKS},
         }
         frames.append(pl.DataFrame(columns))
     return pl.concat(frames, how="vertical_relaxed").write_csv(datetime_format="%Y-%m-%dT%H:%M:%SZ")

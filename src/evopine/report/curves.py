@@ -1,26 +1,27 @@
 """Charts over time: equity, drawdown, and trades on the price."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
 
 from evopine.arrays import Floats, Ints
-from evopine.backtest.benchmarks import Benchmarks, run_benchmarks
+from evopine.backtest.benchmarks import Benchmarks
 from evopine.backtest.metrics import drawdowns
 from evopine.backtest.run import Backtest, Trade
-from evopine.backtest.simulation import Simulation
 from evopine.market.span import Span
 from evopine.market.timeframe import to_seconds
-from evopine.report.document import Chart, Figure
-from evopine.report.findings import Field
+from evopine.report.benchmarks import BENCHMARKS
+from evopine.report.blocks import Chart, Figure
+from evopine.report.tables import oos_kind
+from evopine.validation.candidate import Candidate
 from evopine.words import counted
 
 Trace = dict[str, Any]
 
-GAIN, LOSS, HOLDING, TREND = "#1f8a70", "#cf4f3f", "#9aa1ab", "#b89a5a"
+GAIN, LOSS, GREY, OCHRE = "#1f8a70", "#cf4f3f", "#9aa1ab", "#b89a5a"
 PALETTE = ("#2b63c9", "#1f8a70", "#c9437a", "#8457d1", "#e2621b", "#2aa3bf", "#7a8b22", "#7d5a44")
 
 
@@ -29,16 +30,16 @@ def as_label(text: str) -> str:
     return escape(text, quote=False)
 
 
-def colours(field: Field) -> dict[str, str]:
-    return {each.name: PALETTE[place % len(PALETTE)] for place, each in enumerate(field.candidates)}
+def colours(names: Iterable[str]) -> dict[str, str]:
+    return {name: PALETTE[place % len(PALETTE)] for place, name in enumerate(names)}
 
 
-def rounded(values: Floats | Sequence[float]) -> list[float]:
+def round_values(values: Floats | Sequence[float]) -> list[float]:
     """Five digits are more than a screen shows."""
     return [float(f"{value:.5g}") for value in np.asarray(values).tolist()]
 
 
-def thinned(values: Floats, points: int) -> Ints:
+def downsample(values: Floats, points: int) -> Ints:
     """The places of at most ``points`` values: both ends, and each stretch's highest and lowest."""
     if len(values) <= points:
         return np.arange(len(values))
@@ -50,32 +51,31 @@ def thinned(values: Floats, points: int) -> Ints:
     return np.unique(np.concatenate(extremes))
 
 
-def unseen_equity(field: Field, track: Simulation) -> Chart:
-    """Those candidates that have seen none of ``track``'s bars."""
-    runs, left_out = {}, []
-    for each in field.candidates:
-        own = each.oos.combined.within(track.span) if each.oos else None
-        if own and own.span == track.span:
-            runs[each.name] = own.at_costs(track.costs).backtest
+def oos_equity(first: Candidate, candidates: Sequence[Candidate]) -> Chart:
+    """Those candidates that have seen none of the out-of-sample bars of ``first``."""
+    assert first.oos
+    simulation, runs, left_out = first.oos.combined, {}, []
+    for each in candidates:
+        own = each.oos.combined.within(simulation.span) if each.oos else None
+        if own and own.span == simulation.span:
+            runs[each.name] = own.at_costs(simulation.costs).backtest
         else:
             left_out.append(f" {each.name} is not drawn: not all of these bars are unseen by it.")
-    kind = field.studies[0].unseen_kind
-    caption = f"{field.market}, {kind}, {track.span}, as deployed, after costs.{''.join(left_out)}"
-    return _equity("OOS", caption, runs, track.benchmarks, colours(field))
+    where = f"{first.model.market.label}, {oos_kind(first.walk is not None)}, {simulation.span}"
+    caption = f"{where}, as deployed, after costs.{''.join(left_out)}"
+    return equity("OOS", caption, runs, simulation.benchmarks, [it.name for it in candidates])
 
 
-def in_sample_equity(field: Field) -> Chart:
+def in_sample_equity(candidates: Sequence[Candidate]) -> Chart:
     """Those candidates that were trained on the same bars as the first."""
-    first = field.studies[0].candidate
+    first = candidates[0]
     runs = {
-        each.name: each.deployed.backtest(each.deployed.inputs.trained)
-        for each in field.candidates
-        if each.trained == first.trained
+        it.name: it.deployed.in_sample.backtest for it in candidates if it.trained == first.trained
     }
-    inputs = first.deployed.inputs
-    marks = run_benchmarks(inputs.bars, inputs.trained, first.deployed.account)
-    caption = f"{field.market}, {first.trained}. The models were fitted to these very bars."
-    return _equity("IS", caption, runs, marks, colours(field))
+    where = f"{first.model.market.label}, {first.trained}"
+    caption = f"{where}. The models were fitted to these very bars."
+    benchmarks = first.deployed.in_sample.benchmarks
+    return equity("IS", caption, runs, benchmarks, [it.name for it in candidates])
 
 
 def trades(tag: str, run: Backtest, sample: str) -> Chart:
@@ -84,14 +84,14 @@ def trades(tag: str, run: Backtest, sample: str) -> Chart:
     def draw(points: int) -> Figure:
         shown = sorted(every, key=lambda trade: -abs(_return_pct(trade)))[: points // 2]
         price = _line(run.bars.close_time, run.bars.close, points)
-        data = [price | {"name": "Close", "line": {"color": HOLDING, "width": 1}}]
+        data = [price | {"name": "Close", "line": {"color": GREY, "width": 1}}]
         for side, symbol in (("long", "triangle-up"), ("short", "triangle-down")):
             own = [trade for trade in shown if trade.side == side]
             data.append(_markers(f"Enter {side}", own, symbol, PALETTE[0], entries=True))
         groups = (
             ("Exit, gain", GAIN, "circle", [it for it in shown if _outcome(it) == "gain"]),
             ("Exit, loss", LOSS, "x", [it for it in shown if _outcome(it) == "loss"]),
-            ("Still open", TREND, "circle-open", [it for it in shown if _outcome(it) == "open"]),
+            ("Still open", OCHRE, "circle-open", [it for it in shown if _outcome(it) == "open"]),
         )
         data += [_markers(name, own, symbol, colour) for name, colour, symbol, own in groups]
         layout: dict[str, Any] = {
@@ -113,18 +113,21 @@ def trades(tag: str, run: Backtest, sample: str) -> Chart:
     return Chart(f"Trades of {tag} on the price", sample, caption, draw, curves=3)
 
 
-def _equity(
-    sample: str,
+def equity(
+    sample: str | None,
     caption: str,
     runs: Mapping[str, Backtest],
-    marks: Benchmarks,
-    palette: Mapping[str, str],
+    benchmarks: Benchmarks | None,
+    names: Sequence[str] = (),
 ) -> Chart:
+    """With all of a report's ``names``, each has one colour, whichever of them a chart leaves out."""
+    palette = colours(names or runs)
     lines = [
-        ("Buy and hold", marks.buy_and_hold, {"color": HOLDING, "width": 1.2}),
-        ("Trend rule", marks.trend, {"color": TREND, "width": 1.2}),
-        *((name, run, {"color": palette[name], "width": 1.6}) for name, run in runs.items()),
+        (each.label, each.backtest(benchmarks), {"color": each.colour, "width": 1.2})
+        for each in BENCHMARKS
+        if benchmarks
     ]
+    lines += [(name, run, {"color": palette[name], "width": 1.6}) for name, run in runs.items()]
 
     def draw(points: int) -> Figure:
         data = []
@@ -165,9 +168,13 @@ def _log_axis(title: str, values: Floats, suffix: str) -> dict[str, Any]:
 
 
 def _line(time: Ints, values: Floats, points: int) -> Trace:
-    """The page turns ``minutes`` into dates: Plotly would read numbers in the local time zone."""
-    kept = thinned(values, points)
-    return {"mode": "lines", "minutes": (time[kept] // 60).tolist(), "y": rounded(values[kept])}
+    """Each format turns ``minutes`` into dates: Plotly would read numbers in the local time zone."""
+    kept = downsample(values, points)
+    return {
+        "mode": "lines",
+        "minutes": (time[kept] // 60).tolist(),
+        "y": round_values(values[kept]),
+    }
 
 
 def _return_pct(trade: Trade) -> float:
@@ -188,7 +195,7 @@ def _markers(
         "name": name,
         "mode": "markers",
         "minutes": [to_seconds(time) // 60 for time, _ in fills],
-        "y": rounded([price for _, price in fills]),
+        "y": round_values([price for _, price in fills]),
         "customdata": [round(_return_pct(trade), 1) for trade in own],
         "hovertemplate": "%{x|%Y-%m-%d %H:%M} at %{y}<br>%{customdata}% after fees",
         "marker": {"symbol": symbol, "color": colour, "size": 7},

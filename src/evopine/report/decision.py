@@ -1,7 +1,7 @@
 """The decision, in words."""
 
-from evopine.report.document import Block, Bullets, Section
-from evopine.report.findings import Field, Findings, Study
+from evopine.report.blocks import Block, Bullets, Section
+from evopine.report.findings import Findings, MarketFindings, Study
 from evopine.validation.verdict import Decision
 from evopine.words import counted, joined
 
@@ -13,16 +13,16 @@ _VERBS: dict[Decision, tuple[str, str]] = {
 
 
 def markets_text(findings: Findings) -> str:
-    return joined(field.market for field in findings.fields)
+    return joined(market.label for market in findings.markets)
 
 
 def overall(findings: Findings) -> Decision:
     """The best that any candidate came to. That the baseline is unproven says nothing of them."""
     reached = {
         study.evaluation.decision
-        for field in findings.fields
-        for study in field.studies
-        if study.tag != field.baseline or study.evaluation.decision == "promote"
+        for market in findings.markets
+        for study in market.studies
+        if study.tag != market.baseline or study.evaluation.decision == "promote"
     }
     return next(decision for decision in _VERBS if decision in reached)
 
@@ -37,20 +37,20 @@ def headline(findings: Findings) -> str:
     return f"Do not promote {tags.pop() if len(tags) == 1 else 'any of these'}."
 
 
-def summary(field: Field) -> str:
+def summary(market: MarketFindings) -> str:
     """Who came to what on one market, on which evidence, against which baseline."""
-    reached = {study.tag: study.evaluation.decision for study in field.studies}
+    reached = {study.tag: study.evaluation.decision for study in market.studies}
     outcomes = [
         f"{joined(tags)} {verbs[len(tags) > 1]}"
         for decision, verbs in _VERBS.items()
         if (tags := [tag for tag, own in reached.items() if own == decision])
     ]
     basis = "the in-sample screen, which can reject but never promote"
-    if walk := field.studies[0].walk:
+    if walk := market.studies[0].walk:
         basis = f"a walk-forward of {walk.span.years:.1f} years ({walk.span})"
-    against = f"with {field.baseline} as the baseline" if field.baseline else "with no baseline"
-    text = f"On {field.market}, {'; '.join(outcomes)}. This rests on {basis}, {against}."
-    if not walk and field.studies[0].evaluation.seeds > 1:
+    against = f"with {market.baseline} as the baseline" if market.baseline else "with no baseline"
+    text = f"On {market.label}, {'; '.join(outcomes)}. This rests on {basis}, {against}."
+    if not walk and market.studies[0].evaluation.seeds > 1:
         text += " The screen's figures are medians across seeds."
     if "promote" in reached.values():
         text += " A pass shows timing skill on past bars, and promises no more."
@@ -65,7 +65,7 @@ def description(study: Study) -> str:
 
 
 def section(findings: Findings) -> Section:
-    blocks: list[Block] = [headline(findings), *map(summary, findings.fields)]
+    blocks: list[Block] = [headline(findings), *map(summary, findings.markets)]
     for study in findings.studies:
         verdict = f"{findings.label(study)} ({description(study)}): {study.evaluation.decision}."
         blocks += [verdict, Bullets(study.evaluation.reasons)]

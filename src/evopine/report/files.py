@@ -6,11 +6,11 @@ from pathlib import Path
 from evopine.arrays import one_blas_thread
 from evopine.errors import InputError
 from evopine.market.market import Market
+from evopine.report.blocks import SIGNATURE
 from evopine.report.csv_files import csv_files
-from evopine.report.document import SIGNATURE
-from evopine.report.findings import Field, Findings, Study
+from evopine.report.findings import Findings, MarketFindings, Study
 from evopine.report.markdown import to_markdown
-from evopine.report.page import to_html
+from evopine.report.page import to_page
 from evopine.report.reproduction import plan_reproduction
 from evopine.results import Result
 from evopine.runs.comparison import Comparison
@@ -81,14 +81,14 @@ def write_findings(
     steps, files = plan_reproduction(
         workspace, comparison, baseline, folder.resolve() / "reproduce"
     )
-    fields = tuple(_field(workspace, comparison, market) for market in comparison.compared)
-    findings = Findings(title, fields, comparison.notes, steps)
+    markets = tuple(_on_market(workspace, comparison, market) for market in comparison.compared)
+    findings = Findings(title, markets, comparison.notes, steps)
     tables = {
         folder / "csv" / study.tag / name: text
         for study in findings.studies
         for name, text in csv_files(study).items()
     }
-    files |= tables | {folder / _MARKDOWN: to_markdown(findings), folder / _HTML: to_html(findings)}
+    files |= tables | {folder / _MARKDOWN: to_markdown(findings), folder / _HTML: to_page(findings)}
     with locked(folder):
         for path, text in files.items():
             write_text(path, text)
@@ -96,11 +96,11 @@ def write_findings(
     return Report(*written, comparison.candidates, comparison.notes)
 
 
-def _field(workspace: Workspace, comparison: Comparison, market: Market) -> Field:
+def _on_market(workspace: Workspace, comparison: Comparison, market: Market) -> MarketFindings:
     candidates, studies = dict(comparison.compared[market]), []
     for evaluation in comparison.candidates:
         if evaluation.market == market:
             tag = Tag(workspace, evaluation.tag)
             sweeps = swept_models(tag, market) if Run(tag, market).has_sweep else ()
             studies.append(Study(evaluation, candidates.pop(tag.name), tuple(sweeps)))
-    return Field(tuple(studies), tuple(candidates.values()))
+    return MarketFindings(tuple(studies), tuple(candidates.values()))

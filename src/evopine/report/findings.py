@@ -1,13 +1,14 @@
 """All that a report is written from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from evopine.backtest.account import scaled_costs
 from evopine.backtest.run import Backtest
 from evopine.backtest.simulation import Simulation
-from evopine.report.tables import market_label
+from evopine.report.blocks import Block, Tabs
+from evopine.report.tables import oos_kind
 from evopine.runs.sweeps import SweptModel
 from evopine.strategy.model import Model
 from evopine.validation.candidate import Candidate
@@ -36,17 +37,13 @@ class Study:
         return self.candidate.model
 
     @property
-    def market(self) -> str:
-        return market_label(self.evaluation.asset, self.evaluation.tf, self.evaluation.synthetic)
-
-    @property
-    def unseen(self) -> Simulation | None:
+    def oos(self) -> Simulation | None:
         """The deployed model out of sample."""
         return self.candidate.oos.combined if self.candidate.oos else None
 
     @property
-    def unseen_kind(self) -> str:
-        return "walk-forward" if self.evaluation.walked else "held-out tail"
+    def oos_kind(self) -> str:
+        return oos_kind(self.evaluation.walked)
 
     @cached_property
     def in_sample(self) -> Backtest:
@@ -71,32 +68,33 @@ class Study:
 
     @cached_property
     def at_costs(self) -> Mapping[int, Simulation]:
-        """The same signals at each of ``COST_FACTORS``: unseen ones, or for want of any in-sample."""
-        track = self.unseen or self.candidate.deployed.in_sample
+        """The same signals at each of ``COST_FACTORS``: out of sample, if there are such bars."""
+        simulation = self.oos or self.candidate.deployed.in_sample
         return {
-            factor: track.at_costs(scaled_costs(track.costs, factor)) for factor in COST_FACTORS
+            factor: simulation.at_costs(scaled_costs(simulation.costs, factor))
+            for factor in COST_FACTORS
         }
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
-    """The studies of one market. ``rivals`` are its baseline and controls, if not among them."""
+class MarketFindings:
+    """The studies of one market. ``others`` are its baseline and controls, if not among them."""
 
     studies: tuple[Study, ...]
-    rivals: tuple[Candidate, ...]
+    others: tuple[Candidate, ...]
 
     @property
-    def market(self) -> str:
-        return self.studies[0].market
+    def label(self) -> str:
+        return self.studies[0].evaluation.market.label
 
     @property
     def candidates(self) -> list[Candidate]:
-        return [*(study.candidate for study in self.studies), *self.rivals]
+        return [*(study.candidate for study in self.studies), *self.others]
 
     @property
     def baseline(self) -> str | None:
-        rivals = (study.evaluation.baseline for study in self.studies)
-        return next((rival.name for rival in rivals if rival), None)
+        baselines = (study.evaluation.baseline for study in self.studies)
+        return next((each.name for each in baselines if each), None)
 
 
 @dataclass(frozen=True)
@@ -110,14 +108,25 @@ class Reproduction:
 @dataclass(frozen=True, eq=False)
 class Findings:
     title: str
-    fields: tuple[Field, ...]
+    markets: tuple[MarketFindings, ...]
     notes: tuple[str, ...]
     reproduction: Reproduction
 
     @property
     def studies(self) -> list[Study]:
-        return [study for field in self.fields for study in field.studies]
+        return [study for market in self.markets for study in market.studies]
 
     def label(self, study: Study) -> str:
         """The tag, and its market if there are several."""
-        return f"{study.tag} on {study.market}" if len(self.fields) > 1 else study.tag
+        several = len(self.markets) > 1
+        return f"{study.tag} on {study.evaluation.market.label}" if several else study.tag
+
+    def by_market(self, write: Callable[[MarketFindings], Sequence[Block]]) -> Tabs:
+        return Tabs({each.label: blocks for each in self.markets if (blocks := write(each))})
+
+    def by_study(self, write: Callable[[Study], Sequence[Block]]) -> Tabs:
+        def tags(market: MarketFindings) -> list[Block]:
+            panes = {study.tag: blocks for study in market.studies if (blocks := write(study))}
+            return [Tabs(panes)] if panes else []
+
+        return self.by_market(tags)

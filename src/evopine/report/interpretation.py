@@ -3,38 +3,41 @@
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from evopine.report.document import Bullets, Section, by_study
+from evopine.report.benchmarks import BENCHMARKS
+from evopine.report.blocks import Bullets, Section
 from evopine.report.findings import COST_FACTORS, Findings, Study
-from evopine.report.research_tables import interval_text
 from evopine.report.tables import percent_text
+from evopine.report.validation_tables import interval_text
 from evopine.validation.bootstrap import BootstrapDifference
 from evopine.words import counted, joined
 
 
 def section(findings: Findings) -> Section:
-    return Section("Interpretation", [by_study(findings, lambda it: [Bullets(sentences(it))])])
+    return Section("Interpretation", [findings.by_study(lambda it: [Bullets(sentences(it))])])
 
 
 def sentences(study: Study) -> tuple[str, ...]:
-    topics = (_unseen, _fit, _rivals, _seeds, _windows, _costs, _importance)
+    topics = (_oos, _fit, _baselines, _seeds, _windows, _costs, _importance)
     return tuple(sentence for topic in topics for sentence in topic(study))
 
 
-def _unseen(study: Study) -> Iterator[str]:
+def _oos(study: Study) -> Iterator[str]:
     oos = study.evaluation.oos
     if oos is None:
         yield "No stored bar lies after training, so nothing here is out-of-sample evidence."
         return
-    own, held, trend = oos.strategy, oos.buy_and_hold, oos.trend
-    yield (
-        f"Out of sample ({study.unseen_kind}, {oos.span}) it returned {percent_text(own.pnl_pct)} "
-        f"in {counted(own.trades, 'trade')}, with a largest drawdown of {own.max_dd_pct:.1f}%. "
-        f"Buy-and-hold returned {percent_text(held.pnl_pct)} with {held.max_dd_pct:.1f}%, and the "
-        f"trend rule {percent_text(trend.pnl_pct)} with {trend.max_dd_pct:.1f}%."
-        + ("" if own.qualified else " Its trades are too few for a Calmar.")
+    own = oos.strategy
+    beside = " ".join(
+        f"{each.prose.capitalize()} returned {percent_text(each.metrics(oos).pnl_pct)} with "
+        f"{each.metrics(oos).max_dd_pct:.1f}%."
+        for each in BENCHMARKS
     )
-    yield _difference("buy-and-hold", oos.against_buy_and_hold)
-    yield _difference("the trend rule", oos.against_trend)
+    yield (
+        f"Out of sample ({study.oos_kind}, {oos.span}) it returned {percent_text(own.pnl_pct)} "
+        f"in {counted(own.trades, 'trade')}, with a largest drawdown of {own.max_dd_pct:.1f}%. "
+        f"{beside}" + ("" if own.qualified else " Its trades are too few for a Calmar.")
+    )
+    yield from (_difference(each.prose, each.difference(oos)) for each in BENCHMARKS)
     deflated = oos.deflated_sharpe
     yield (
         f"Allowing for {counted(deflated.trials, 'trial')} in this workspace, the probability that its "
@@ -69,20 +72,20 @@ def _fit(study: Study) -> Iterator[str]:
     )
 
 
-def _rivals(study: Study) -> Iterator[str]:
+def _baselines(study: Study) -> Iterator[str]:
     candidate = study.evaluation
-    for role, rival in (("baseline", candidate.baseline), ("control", candidate.control)):
-        if rival is None:
+    for role, other in (("baseline", candidate.baseline), ("control", candidate.control)):
+        if other is None:
             continue
-        name, ours, theirs = f"its {role} {rival.name}", rival.candidate_is, rival.is_
+        name, ours, theirs = f"its {role} {other.name}", other.candidate_is, other.is_
         if ours and theirs:
             yield (
                 f"In sample its seeds' median return is {percent_text(ours.pnl_pct)} and drawdown "
                 f"{ours.max_dd_pct:.1f}%, against {percent_text(theirs.pnl_pct)} and "
                 f"{theirs.max_dd_pct:.1f}% for {name}."
             )
-        if rival.oos:
-            yield _difference(name, rival.oos.bootstrap)
+        if other.oos:
+            yield _difference(name, other.oos.bootstrap)
 
 
 def _seeds(study: Study) -> Iterator[str]:
@@ -90,12 +93,13 @@ def _seeds(study: Study) -> Iterator[str]:
         yield "With one seed, nothing shows how much of this is training luck."
     elif oos := study.candidate.oos:
         sharpes = [each.backtest.metrics.sharpe for each in oos.seeds.values()]
-        marks = oos.combined.benchmarks
-        held, trend = marks.buy_and_hold.metrics.sharpe, marks.trend.metrics.sharpe
+        marks = {it.prose: it.metrics(oos.combined.performance).sharpe for it in BENCHMARKS}
+        beat = joined(
+            f"{sum(it > mark for it in sharpes)} beat {name}" for name, mark in marks.items()
+        )
         yield (
-            f"Out of sample, {_spread(sharpes)}. Of them, {sum(each > held for each in sharpes)} beat "
-            f"buy-and-hold and {sum(each > trend for each in sharpes)} the trend rule. Seeds share "
-            "one price path, so their spread is training luck alone."
+            f"Out of sample, {_spread(sharpes)}. Of them, {beat}. Seeds share one price path, so "
+            "their spread is training luck alone."
         )
     else:
         yield f"In sample, {_spread([row.is_.sharpe for row in study.seeds])}."
@@ -112,11 +116,13 @@ def _windows(study: Study) -> Iterator[str]:
     if study.walk:
         windows = study.walk.windows
         worst = min(windows, key=lambda window: window.pnl_pct)
+        beat = joined(
+            f"{each.prose} in {sum(window.pnl_pct > each.pnl_pct(window) for window in windows)}"
+            for each in BENCHMARKS
+        )
         yield (
             f"Of {counted(len(windows), 'walk-forward window')} it gained in "
-            f"{sum(each.pnl_pct > 0 for each in windows)}, beat buy-and-hold in "
-            f"{sum(each.pnl_pct > each.buy_and_hold_pnl_pct for each in windows)} and the trend rule "
-            f"in {sum(each.pnl_pct > each.trend_pnl_pct for each in windows)}. Its worst was "
+            f"{sum(each.pnl_pct > 0 for each in windows)}, beat {beat}. Its worst was "
             f"{worst.tested}, at {percent_text(worst.pnl_pct)}."
         )
 
@@ -127,12 +133,12 @@ def _costs(study: Study) -> Iterator[str]:
         yield "It was tested with no costs at all, so real trading would do worse."
         return
     plain, *dearer = (
-        percent_text(track.backtest.metrics.pnl_pct) for track in study.at_costs.values()
+        percent_text(simulation.backtest.metrics.pnl_pct) for simulation in study.at_costs.values()
     )
     steps = joined(
         f"{pnl} at {factor}× costs" for factor, pnl in zip(COST_FACTORS[1:], dearer, strict=True)
     )
-    yield f"Its {'out-of' if study.unseen else 'in'}-sample return of {plain} becomes {steps}."
+    yield f"Its {'out-of' if study.oos else 'in'}-sample return of {plain} becomes {steps}."
 
 
 def _importance(study: Study) -> Iterator[str]:

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 
 from evopine.report import decision, interpretation, provenance, results
-from evopine.report.document import (
+from evopine.report.blocks import (
     SIGNATURE,
     Block,
     Bullets,
-    Folded,
+    Details,
     Section,
     Shell,
+    Table,
     Tabs,
     with_commands,
 )
 from evopine.report.findings import Findings
-from evopine.report.tables import Table
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # An underscore within a word is no markup. The last two would start a link on GitHub.
@@ -33,11 +33,11 @@ def to_markdown(findings: Findings) -> str:
         results.sweep_status(findings),
         provenance.reproduction(findings),
     ]
-    title = f"# {escaped(findings.title)}: {escaped(decision.markets_text(findings))}"
+    title = f"# {escape_text(findings.title)}: {escape_text(decision.markets_text(findings))}"
     return "\n\n".join([title, *map(_section, sections), SIGNATURE]) + "\n"
 
 
-def escaped(text: str) -> str:
+def escape_text(text: str) -> str:
     """``text`` on one line, with nothing left in it that Markdown or HTML would act on."""
     return with_commands(
         " ".join(text.split()),
@@ -54,28 +54,28 @@ def _paragraphs(blocks: Iterable[Block], level: int = 3) -> Iterator[str]:
     for block in blocks:
         match block:
             case str():
-                yield escaped(block)
+                yield escape_text(block)
             case Bullets(items):
-                yield "\n".join(f"- {escaped(item)}" for item in items)
+                yield "\n".join(f"- {escape_text(item)}" for item in items)
             case Shell(commands):
                 script = "\n".join(commands)
                 fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", script))])
                 yield f"{fence}bash\n{script}\n{fence}"
             case Table():
                 yield from _table(block)
-            case Folded(_, inner):
+            case Details(_, inner):
                 yield from _paragraphs(inner, level)
             case Tabs(panes):
                 for label, pane in panes.items():
                     if len(panes) > 1:
-                        yield f"{'#' * level} {escaped(label)}"
+                        yield f"{'#' * level} {escape_text(label)}"
                     yield from _paragraphs(pane, level + (len(panes) > 1))
 
 
 def _table(table: Table) -> Iterator[str]:
     rule = ["---" if place < table.text_columns else "---:" for place in range(len(table.header))]
-    lines = [map(escaped, table.header), rule, *(map(escaped, row) for row in table.rows)]
-    yield escaped(table.title)
+    lines = [map(escape_text, table.header), rule, *(map(escape_text, row) for row in table.rows)]
+    yield escape_text(table.title)
     yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
     if table.footnote:
-        yield escaped(table.footnote)
+        yield escape_text(table.footnote)

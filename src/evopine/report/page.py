@@ -3,20 +3,21 @@
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from evopine.report import decision, interpretation, provenance, results
-from evopine.report.document import SIGNATURE, Block, Chart, Folded, Tabs, with_commands
+from evopine.report.benchmarks import BENCHMARKS
+from evopine.report.blocks import SIGNATURE, Block, Chart, Details, Table, Tabs
 from evopine.report.findings import Findings, Study
-from evopine.report.tables import OOS_HEADER, Table, oos_cells
+from evopine.report.tables import OOS_HEADER, oos_cells
+from evopine.report.templates import render
 
 # At about 17 bytes a point. Plotly takes 4.7 MB of the page's 8, and the tables need room too.
 _POINTS_ON_A_PAGE = 90_000
 _MOST_POINTS_IN_A_CURVE = 1600
 
 
-def to_html(findings: Findings) -> str:
+def to_page(findings: Findings) -> str:
     sections = {
         "Out of sample": results.out_of_sample(findings),
         "Interpretation": interpretation.section(findings),
@@ -28,33 +29,16 @@ def to_html(findings: Findings) -> str:
     }
     curves = sum(chart.curves for each in sections.values() for chart in _charts(each.blocks))
     bundle = files("plotly") / "package_data" / "plotly.min.js"
-    return (
-        templates()
-        .get_template("page.html")
-        .render(
-            findings=findings,
-            decision=decision,
-            key_figures=_key_figures,
-            sections=sections,
-            points=min(_POINTS_ON_A_PAGE // curves, _MOST_POINTS_IN_A_CURVE),
-            signature=SIGNATURE,
-            plotly=Markup(bundle.read_text(encoding="utf-8")),
-        )
+    return render(
+        "page.html",
+        findings=findings,
+        decision=decision,
+        key_figures=_key_figures,
+        sections=sections,
+        points=min(_POINTS_ON_A_PAGE // curves, _MOST_POINTS_IN_A_CURVE),
+        signature=SIGNATURE,
+        plotly=Markup(bundle.read_text(encoding="utf-8")),
     )
-
-
-def templates() -> Environment:
-    """The HTML templates, which escape all text."""
-    environment = Environment(
-        loader=PackageLoader("evopine.report", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"prose": _prose, "kind": lambda block: type(block).__name__}
-    return environment
 
 
 def _charts(blocks: Iterable[Block]) -> Iterator[Chart]:
@@ -62,23 +46,19 @@ def _charts(blocks: Iterable[Block]) -> Iterator[Chart]:
         match block:
             case Chart():
                 yield block
-            case Folded(_, inner):
+            case Details(_, inner):
                 yield from _charts(inner)
             case Tabs(panes):
                 yield from _charts(inner for pane in panes.values() for inner in pane)
 
 
-def _prose(text: str) -> Markup:
-    return Markup(with_commands(text, escape, Markup("<code>{}</code>").format))
-
-
 def _key_figures(study: Study) -> Table:
-    """Calmar, CAGR, drawdown and Sharpe: unseen if there are any, and then with both benchmarks."""
+    """Calmar, CAGR, drawdown and Sharpe: out of sample if it can be, beside the benchmarks."""
     oos = study.evaluation.oos
     title, named = f"In-sample only, {study.deployed.is_span}", {"Model": study.deployed.is_}
     if oos:
-        title = f"Out-of-sample, {study.unseen_kind}, {oos.span}"
-        named = {"Model": oos.strategy, "Buy and hold": oos.buy_and_hold, "Trend rule": oos.trend}
+        title = f"Out-of-sample, {study.oos_kind}, {oos.span}"
+        named = {"Model": oos.strategy} | {each.label: each.metrics(oos) for each in BENCHMARKS}
     shown = (0, 1, 3, 4)
     header = ("", *(OOS_HEADER[place].removeprefix("OOS ") for place in shown))
     rows = ((name, *(oos_cells(own)[place] for place in shown)) for name, own in named.items())

@@ -5,9 +5,8 @@ from itertools import groupby
 
 from evopine.backtest.terms import TradeOptions
 from evopine.report import charts
-from evopine.report.document import Block, Bullets, Folded, Section, Shell, by_study
+from evopine.report.blocks import Block, Bullets, Details, Section, Shell, Table
 from evopine.report.findings import Findings, Study
-from evopine.report.tables import Table
 from evopine.strategy.model import Model
 from evopine.strategy.recipe import flag, value_words
 from evopine.strategy.score import Member
@@ -15,19 +14,19 @@ from evopine.words import counted, joined
 
 
 def architecture(findings: Findings) -> Section:
-    return Section("Architecture and provenance", [by_study(findings, _architecture)])
+    return Section("Architecture and provenance", [findings.by_study(_architecture)])
 
 
 def method(findings: Findings) -> Section:
-    return Section("Method and mask verification", [by_study(findings, _method)])
+    return Section("Method and mask verification", [findings.by_study(_method)])
 
 
 def reproduction(findings: Findings) -> Section:
     steps = findings.reproduction
     rows = tuple(
-        (each.name, field.market, each.model.weights_sha256)
-        for field in findings.fields
-        for each in field.candidates
+        (each.name, market.label, each.model.weights_sha256)
+        for market in findings.markets
+        for each in market.candidates
     )
     title = "The weights behind this report, as deployed."
     weights = Table(title, ("Model", "Market", "weights_sha256"), rows, text_columns=3)
@@ -52,8 +51,10 @@ def _architecture(study: Study) -> list[Block]:
         text,
         charts.mask(study),
         charts.importance(study),
-        Folded("The first layer and the reliance, as tables", [_rows(first), _importance(study)]),
-        Folded("Columns and provenance", [_families(model), _provenance(model)]),
+        Details(
+            "The first layer and feature importance, as tables", [_rows(first), _importance(study)]
+        ),
+        Details("Columns and provenance", [_families(model), _provenance(model)]),
     ]
 
 
@@ -82,7 +83,9 @@ def _importance(study: Study) -> Table:
         (each.name, str(each.columns), f"{each.share_pct:.1f}%", f"{each.signals_changed_pct:.1f}%")
         for each in study.importance
     )
-    title = "Reliance, in-sample (IS): the effect of holding inputs at their training means."
+    title = (
+        "Feature importance, in-sample (IS): the effect of holding inputs at their training means."
+    )
     return Table(title, ("Inputs", "Columns", "Share of score shift", "Signals changed"), rows)
 
 
@@ -121,7 +124,8 @@ def _method(study: Study) -> list[Block]:
     if recipe.fold_objective == "whole":
         objective = "the Calmar of the whole window"
     items = [
-        f"{study.market}, trained on {model.data.span}, with {counted(len(seeds), 'seed')}: {named}.",
+        f"{model.market.label}, trained on {model.data.span}, with "
+        f"{counted(len(seeds), 'seed')}: {named}.",
         f"Phase 1: {counted(recipe.epochs, 'epoch')} of gradient descent towards {target}.",
         f"Phase 2: {counted(recipe.generations, 'generation')} of CMA-ES with {recipe.population} "
         f"candidates, on {objective}, with l2 = {recipe.l2:g}.",
@@ -142,7 +146,7 @@ def _method(study: Study) -> list[Block]:
         (flag(name), " ".join(value_words(value))) for name, value in recipe.options().items()
     )
     table = Table("The recipe.", ("Option", "Value"), options, text_columns=2)
-    return [Bullets((*items, mask_verification(model.members))), Folded("Every option", [table])]
+    return [Bullets((*items, mask_verification(model.members))), Details("Every option", [table])]
 
 
 def _origin(model: Model) -> str:

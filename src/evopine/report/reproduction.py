@@ -118,7 +118,7 @@ def _after_training(tag: str, markets: Sequence[Candidate]) -> list[str]:
 def _remarks(comparison: Comparison, baseline: Path | str | None) -> Iterable[str]:
     every = [each for market in comparison.compared.values() for each in market.values()]
     yield (
-        "Run these in any workspace that holds the same data. They pin every option, the schema and "
+        "Run these in any workspace that holds the same data. They state every option, the schema and "
         "the end of training, and use new tags. They read files in this report's folder."
     )
     yield (

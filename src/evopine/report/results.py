@@ -1,16 +1,11 @@
-"""The sections of figures: the replay, the unseen bars and the sweep."""
+"""The sections of figures: the replay, the out-of-sample evidence and the sweep."""
 
 from evopine.report import charts, curves
-from evopine.report.document import Block, Folded, Section, by_market, by_study
-from evopine.report.findings import Field, Findings, Study
-from evopine.report.research_tables import comparison_tables, sweep_tables, walk_tables
-from evopine.report.tables import (
-    OOS_HEADER,
-    Table,
-    oos_cells,
-    percent_text,
-    replay_tables,
-)
+from evopine.report.benchmarks import BENCHMARKS
+from evopine.report.blocks import Block, Details, Section, Table
+from evopine.report.findings import Findings, MarketFindings, Study
+from evopine.report.tables import OOS_HEADER, oos_cells, percent_text, replay_tables
+from evopine.report.validation_tables import comparison_tables, sweep_tables, walk_tables
 from evopine.validation.replay import replay_model
 
 
@@ -21,9 +16,7 @@ def canonical_replay(findings: Findings) -> Section:
         "window: a stability diagnostic that overrides nothing. Calmar is CAGR in calendar time over "
         "the largest drawdown."
     )
-    return Section(
-        "Canonical replay", [lead, by_market(findings, _replay), by_study(findings, _fit)]
-    )
+    return Section("Canonical replay", [lead, findings.by_market(_replay), findings.by_study(_fit)])
 
 
 def out_of_sample(findings: Findings) -> Section:
@@ -33,69 +26,71 @@ def out_of_sample(findings: Findings) -> Section:
     )
     return Section(
         "Out-of-sample evidence",
-        [lead, by_market(findings, _evidence), by_study(findings, _unseen)],
+        [lead, findings.by_market(_evidence), findings.by_study(_oos)],
     )
 
 
 def sweep_status(findings: Findings) -> Section:
-    return Section("Threshold-sweep status", [by_study(findings, _sweep)])
+    return Section("Threshold-sweep status", [findings.by_study(_sweep)])
 
 
-def _replay(field: Field) -> list[Block]:
-    rivals = [replay_model(each.name, each.deployed) for each in field.rivals]
-    baselines = [row for row in rivals if row.tag == field.baseline]
-    rows = [study.deployed for study in field.studies]
-    rows += [row for row in rivals if row.tag != field.baseline]
-    blocks: list[Block] = [curves.in_sample_equity(field), *replay_tables(rows, baselines)]
-    seeds = [row for study in field.studies if len(study.seeds) > 1 for row in study.seeds]
+def _replay(market: MarketFindings) -> list[Block]:
+    others = [replay_model(each.name, each.deployed) for each in market.others]
+    baselines = [row for row in others if row.tag == market.baseline]
+    rows = [study.deployed for study in market.studies]
+    rows += [row for row in others if row.tag != market.baseline]
+    blocks: list[Block] = [
+        curves.in_sample_equity(market.candidates),
+        *replay_tables(rows, baselines),
+    ]
+    seeds = [row for study in market.studies if len(study.seeds) > 1 for row in study.seeds]
     if seeds:
-        blocks += [charts.in_sample_seeds(field), Folded("Every seed", replay_tables(seeds))]
+        blocks += [charts.in_sample_seeds(market), Details("Every seed", replay_tables(seeds))]
     return blocks
 
 
 def _fit(study: Study) -> list[Block]:
     blocks: list[Block] = [charts.folds(study), curves.trades(study.tag, study.in_sample, "IS")]
-    return blocks if study.unseen else [*blocks, _costs(study)]
+    return blocks if study.oos else [*blocks, _costs(study)]
 
 
-def _evidence(field: Field) -> list[Block]:
-    screen, *unseen = comparison_tables([study.evaluation for study in field.studies])
-    first = field.studies[0]
-    if first.unseen is None:
+def _evidence(market: MarketFindings) -> list[Block]:
+    screen, *oos = comparison_tables([study.evaluation for study in market.studies])
+    first = market.studies[0]
+    if first.oos is None:
         return [
-            f"There is none on {field.market}: no stored bar lies after training. Import newer bars, "
+            f"There is none on {market.label}: no stored bar lies after training. Import newer bars, "
             f"or run `evopine walkforward --tag {first.tag}`.",
-            Folded("What the screen compared", [screen]),
+            Details("What the screen compared", [screen]),
         ]
-    blocks: list[Block] = [curves.unseen_equity(field, first.unseen), *unseen]
+    blocks: list[Block] = [curves.oos_equity(first.candidate, market.candidates), *oos]
     if len(first.seeds) > 1:
-        blocks.append(charts.unseen_seeds(field, first.unseen))
-    return blocks if first.walk else [*blocks, Folded("What the screen compared", [screen])]
+        blocks.append(charts.oos_seeds(market, first.oos.performance))
+    return blocks if first.walk else [*blocks, Details("What the screen compared", [screen])]
 
 
-def _unseen(study: Study) -> list[Block]:
-    if study.unseen is None:
+def _oos(study: Study) -> list[Block]:
+    if study.oos is None:
         return []
-    blocks: list[Block] = [curves.trades(study.tag, study.unseen.backtest, "OOS"), _costs(study)]
+    blocks: list[Block] = [curves.trades(study.tag, study.oos.backtest, "OOS"), _costs(study)]
     if study.walk:
         tables = walk_tables(study.tag, study.walk)
-        blocks += [charts.windows(study.tag, study.walk), Folded("Every window and seed", tables)]
+        blocks += [charts.windows(study.tag, study.walk), Details("Every window and seed", tables)]
     return blocks
 
 
 def _costs(study: Study) -> Table:
     rows = tuple(
         (
-            f"{factor}× ({track.costs.commission_pct:g}% a side)",
-            *oos_cells(track.backtest.metrics),
-            percent_text(track.benchmarks.buy_and_hold.metrics.pnl_pct),
-            percent_text(track.benchmarks.trend.metrics.pnl_pct),
+            f"{factor}× ({simulation.costs.commission_pct:g}% a side)",
+            *oos_cells(simulation.backtest.metrics),
+            *(percent_text(each.metrics(simulation.performance).pnl_pct) for each in BENCHMARKS),
         )
-        for factor, track in study.at_costs.items()
+        for factor, simulation in study.at_costs.items()
     )
-    header: tuple[str, ...] = ("Costs", *OOS_HEADER, "Buy and hold P&L", "Trend rule P&L")
+    header: tuple[str, ...] = ("Costs", *OOS_HEADER, *(f"{it.label} P&L" for it in BENCHMARKS))
     sample = "out-of-sample (OOS)"
-    if study.unseen is None:
+    if study.oos is None:
         header, sample = tuple(name.replace("OOS", "IS") for name in header), "in-sample (IS)"
     title = f"{study.tag} with higher commission and slippage, on the same signals, {sample}."
     return Table(title, header, rows)
@@ -118,4 +113,8 @@ def _sweep(study: Study) -> list[Block]:
         f"against {grid.unswept_objective:.3f} unswept and {grid.spike:.3f} at the best single "
         f"setting. {used}"
     )
-    return [text, charts.sweep(study.tag, grid), Folded("Every choice", sweep_tables(study.sweeps))]
+    return [
+        text,
+        charts.sweep(study.tag, grid),
+        Details("Every choice", sweep_tables(study.sweeps)),
+    ]

@@ -1,41 +1,29 @@
-"""Results as tables of text, for the terminal, Markdown and HTML alike."""
+"""Figures as text, and the tables of a replay."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-# Listing the store needs a table too, and should not wait for Numba.
+from evopine.report.benchmarks import BENCHMARKS
+from evopine.report.blocks import Table
+
+# Listing the runs needs a table too, and should not wait for Numba.
 if TYPE_CHECKING:
     from evopine.backtest.metrics import Metrics
+    from evopine.backtest.simulation import Performance
     from evopine.validation.replay import ReplayRow
     from evopine.validation.stability import Stability
 
 NO_CALMAR = "-10.000*"
 NO_WORST_FOLD = "-99.000*"
-SENTINEL_NOTE = "* Too few trades: a marker, not a result. It enters no mean."
 
+IS_HEADER = ("IS Calmar", "IS P&L", "Max DD", "Trades")
 OOS_HEADER = ("OOS Calmar", "OOS CAGR", "OOS P&L", "Max DD", "Sharpe", "Trades")
 
 
-@dataclass(frozen=True)
-class Table:
-    """The first ``text_columns`` columns are words, and the others figures."""
-
-    title: str
-    header: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
-    text_columns: int = 1
-
-    @property
-    def footnote(self) -> str | None:
-        cells = (cell for row in self.rows for cell in row[self.text_columns :])
-        return SENTINEL_NOTE if any("*" in cell for cell in cells) else None
-
-
-def market_label(asset: str, tf: str, synthetic: bool) -> str:
-    return f"{asset} {tf}{' (synthetic data)' if synthetic else ''}"
+def oos_kind(walked: bool) -> str:
+    return "walk-forward" if walked else "held-out tail"
 
 
 def calmar_text(calmar: float | None) -> str:
@@ -55,7 +43,7 @@ def drawdown_text(max_dd_pct: float) -> str:
 
 
 def in_sample_cells(metrics: Metrics) -> tuple[str, ...]:
-    """Calmar, P&L, drawdown and trades."""
+    """The figures under ``IS_HEADER``."""
     calmar, _, profit, drawdown, _, trades = oos_cells(metrics)
     return calmar, profit, drawdown, trades
 
@@ -72,57 +60,44 @@ def oos_cells(metrics: Metrics) -> tuple[str, ...]:
     )
 
 
-def oos_table(
-    title: str, rows: Iterable[tuple[str, Metrics]], buy_and_hold: Metrics, trend: Metrics
-) -> Table:
-    """Out-of-sample figures, which never stand without both benchmarks."""
-    named = [*rows, ("Buy and hold", buy_and_hold), ("Trend rule (50-day EMA)", trend)]
-    cells = tuple((name, *oos_cells(metrics)) for name, metrics in named)
+def oos_table(title: str, rows: Iterable[tuple[str, Metrics]], beside: Performance) -> Table:
+    """Out-of-sample figures, which never stand without the benchmarks."""
+    named = [*rows, *((each.full_label, each.metrics(beside)) for each in BENCHMARKS)]
+    cells = [(name, *oos_cells(metrics)) for name, metrics in named]
     return Table(title, ("Candidate", *OOS_HEADER), cells)
 
 
-def replay_tables(rows: Sequence[ReplayRow], baselines: Sequence[ReplayRow] = ()) -> list[Table]:
-    """For each market, the in-sample tables and then the out-of-sample ones.
+def oos_tables(title: str, rows: Iterable[tuple[str, Metrics, Performance]]) -> list[Table]:
+    """Rows share a table only if they share its bars and benchmarks, and so its costs."""
+    groups: dict[object, tuple[Performance, dict[tuple[str, Metrics], None]]] = {}
+    for name, metrics, beside in rows:
+        key = (beside.span, *(each.metrics(beside) for each in BENCHMARKS))
+        groups.setdefault(key, (beside, {}))[1][name, metrics] = None
+    return [oos_table(f"{title}, {beside.span}.", own, beside) for beside, own in groups.values()]
 
-    Models share a table only if they share its bars, and out of sample its costs too.
-    """
+
+def replay_tables(rows: Sequence[ReplayRow], baselines: Sequence[ReplayRow] = ()) -> list[Table]:
+    """For each market, a table for each training window, and then the out-of-sample ones."""
     tags = list(dict.fromkeys(row.tag for row in rows))
     named = [(f"Baseline {row.label}", row) for row in baselines]
     named += [(row.label, row) for row in sorted(rows, key=lambda row: tags.index(row.tag))]
     tables = []
-    for asset, tf, synthetic in dict.fromkeys(
-        (row.asset, row.tf, row.synthetic) for _, row in named
-    ):
-        market = market_label(asset, tf, synthetic)
-        own = [(name, row) for name, row in named if (row.asset, row.tf) == (asset, tf)]
+    for market in dict.fromkeys(row.market for _, row in named):
+        own = [(name, row) for name, row in named if row.market == market]
         for span in dict.fromkeys(row.is_span for _, row in own):
-            title = f"{market}: in-sample (IS), {span}. WFO folds lie inside this window."
-            tables.append(
-                _in_sample_table(title, [pair for pair in own if pair[1].is_span == span])
-            )
-        for key in dict.fromkeys((row.oos_span, row.buy_and_hold, row.trend) for _, row in own):
-            unseen, buy_and_hold, trend = key
-            if buy_and_hold and trend:
-                alike = [
-                    (name, row.oos)
-                    for name, row in own
-                    if row.oos and (row.oos_span, row.buy_and_hold, row.trend) == key
-                ]
-                title = f"{market}: out-of-sample (OOS), held out from training, {unseen}."
-                tables.append(oos_table(title, alike, buy_and_hold, trend))
+            title = f"{market.label}: in-sample (IS), {span}. WFO folds lie inside this window."
+            tables.append(_in_sample_table(title, [it for it in own if it[1].is_span == span]))
+        held_out = [
+            (name, row.held_out.strategy, row.held_out) for name, row in own if row.held_out
+        ]
+        tables += oos_tables(
+            f"{market.label}: out-of-sample (OOS), held out from training", held_out
+        )
     return tables
 
 
 def _in_sample_table(title: str, named: Iterable[tuple[str, ReplayRow]]) -> Table:
-    header = (
-        "Candidate",
-        "IS Calmar",
-        "IS P&L",
-        "Max DD",
-        "Trades",
-        "WFO mean / min",
-        "Valid folds",
-    )
+    header = ("Candidate", *IS_HEADER, "WFO mean / min", "Valid folds")
     cells = tuple(
         (name, *in_sample_cells(row.is_), _stability_text(row.wfo), str(row.wfo.valid_folds))
         for name, row in named

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Self
 
 from evopine.backtest.metrics import Metrics
 from evopine.market.market import Market, OnMarket
-from evopine.report.tables import Table, in_sample_cells
 from evopine.results import Result, shown_as
 from evopine.runs.run import Run
 from evopine.strategy.caveats import caveats
@@ -69,17 +68,3 @@ class Training(Result):
             ensembles.append(TrainedModel.of(ensemble, run.files.combined, reused=reused))
             notes += caveats(name, ensemble)
         return cls(name, tuple(models), tuple(ensembles), tuple(dict.fromkeys(notes)))
-
-    def table(self) -> Table:
-        """Each model's fit, and the time that it took."""
-        models = [*self.models, *(each for each in self.ensembles if each.seed is None)]
-        rows = tuple(
-            (
-                str(each.path),
-                *in_sample_cells(each.is_),
-                "kept" if each.reused else f"{each.phase2_seconds:.1f} s",
-            )
-            for each in models
-        )
-        header = ("Model", "IS Calmar", "IS P&L", "Max DD", "Trades", "Phase 2")
-        return Table("In-sample (IS) figures describe the fit. They are no forecast.", header, rows)

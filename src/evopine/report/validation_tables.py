@@ -1,45 +1,41 @@
 """Tables for sweeps, walk-forwards and comparisons."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from evopine.backtest.metrics import Metrics
-from evopine.market.span import Span
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from evopine.report.benchmarks import BENCHMARKS
+from evopine.report.blocks import Table
 from evopine.report.tables import (
-    Table,
+    IS_HEADER,
     calmar_text,
     drawdown_text,
     in_sample_cells,
-    market_label,
+    oos_kind,
     oos_table,
+    oos_tables,
     percent_text,
     worst_fold_text,
 )
-from evopine.runs.sweeps import SweptModel
-from evopine.validation.bootstrap import BootstrapDifference, Interval
-from evopine.validation.evaluation import BaselineComparison, Evaluation
-from evopine.validation.paired import AcrossSeeds
-from evopine.validation.screen import InSample
-from evopine.validation.walk_result import WalkResult
+
+if TYPE_CHECKING:
+    from evopine.backtest.metrics import Metrics
+    from evopine.backtest.simulation import Performance
+    from evopine.runs.sweeps import SweptModel
+    from evopine.validation.bootstrap import BootstrapDifference, Interval
+    from evopine.validation.evaluation import BaselineComparison, Evaluation
+    from evopine.validation.paired import AcrossSeeds
+    from evopine.validation.walk_result import WalkResult
 
 
 def sweep_tables(models: Sequence[SweptModel]) -> list[Table]:
     """One for each market."""
-    header = (
-        "Model",
-        "Entry",
-        "Exit",
-        "Stop",
-        "Target",
-        "Daily vol.",
-        "Unswept IS Calmar",
-        "IS Calmar",
-        "IS P&L",
-        "Max DD",
-        "Trades",
-    )
+    choices = ("Entry", "Exit", "Stop", "Target", "Daily vol.")
+    header = ("Model", *choices, "Unswept IS Calmar", *IS_HEADER)
     tables = []
-    for market in dict.fromkeys((each.asset, each.tf, each.synthetic) for each in models):
-        own = [each for each in models if (each.asset, each.tf) == market[:2]]
+    for market in dict.fromkeys(each.market for each in models):
+        own = [each for each in models if each.market == market]
         rows = tuple(
             (
                 "ensemble" if each.seed is None else f"seed {each.seed}",
@@ -54,40 +50,48 @@ def sweep_tables(models: Sequence[SweptModel]) -> list[Table]:
             for each in own
         )
         searched = f"the best plateau of {own[0].settings:,} settings a model"
-        title = f"{market_label(*market)}: {searched}, in-sample (IS)."
+        title = f"{market.label}: {searched}, in-sample (IS)."
         tables.append(Table(title, header, rows))
     return tables
 
 
 def walk_tables(tag: str, result: WalkResult) -> list[Table]:
     """The windows one by one, then the stitched curves."""
-    market = market_label(result.asset, result.tf, result.synthetic)
+    market = result.market.label
     windows = tuple(
         (
             str(each.tested),
             str(each.trained),
-            *map(percent_text, (each.pnl_pct, each.buy_and_hold_pnl_pct, each.trend_pnl_pct)),
+            percent_text(each.pnl_pct),
+            *(percent_text(benchmark.pnl_pct(each)) for benchmark in BENCHMARKS),
         )
         for each in result.windows
     )
-    header = ("Tested (OOS)", "Trained on", "Ensemble", "Buy and hold", "Trend rule")
+    header = ("Tested (OOS)", "Trained on", "Ensemble", *(each.label for each in BENCHMARKS))
     rows = [(f"{tag} {each.seed}", each.oos) for each in result.seeds]
     rows.append((f"{tag} ensemble (deployed)", result.strategy))
     swept = ", swept in each window" if result.swept else ""
     title = f"{market}: walk-forward, out-of-sample (OOS), {result.span}{swept}."
     return [
         Table(f"{market}: out-of-sample return of each window.", header, windows, text_columns=2),
-        oos_table(title, rows, result.buy_and_hold, result.trend),
+        oos_table(title, rows, result),
     ]
 
 
+def walk_summary(candidates: Sequence[Evaluation]) -> Table:
+    """The stitched figures of candidates that share one walk-forward's bars."""
+    first = candidates[0]
+    assert first.oos
+    title = f"{first.market.label}: walk-forward, out-of-sample (OOS), {first.oos.span}."
+    return oos_table(title, [(it.tag, it.oos.strategy) for it in candidates if it.oos], first.oos)
+
+
 def comparison_tables(candidates: Sequence[Evaluation]) -> list[Table]:
-    """For each market: the screen's figures, the unseen bars, the differences and the tests."""
+    """For each market: the screen's figures, the out-of-sample ones, the differences and the tests."""
     tables = []
-    for market in dict.fromkeys((each.asset, each.tf, each.synthetic) for each in candidates):
-        own = [each for each in candidates if (each.asset, each.tf) == market[:2]]
-        label = market_label(*market)
-        tables += [_in_sample_table(label, own), *_unseen_tables(label, own)]
+    for market in dict.fromkeys(each.market for each in candidates):
+        label, own = market.label, [each for each in candidates if each.market == market]
+        tables += [_in_sample_table(label, own), *_oos_tables(label, own)]
         tables += [_differences_table(label, own), _tests_table(label, own)]
     return [table for table in tables if table.rows]
 
@@ -104,24 +108,24 @@ def _option_text(percent: float | None) -> str:
     return "none" if percent is None else f"{percent:g}%"
 
 
-def _rivals(candidate: Evaluation) -> list[tuple[str, BaselineComparison]]:
+def _baselines(candidate: Evaluation) -> list[tuple[str, BaselineComparison]]:
     named = (("baseline", candidate.baseline), ("control", candidate.control))
     return [
         (
-            f"{rival.name} ({role}{', fixed: exempt from equal training' if rival.fixed else ''})",
-            rival,
+            f"{other.name} ({role}{', fixed: exempt from equal training' if other.fixed else ''})",
+            other,
         )
-        for role, rival in named
-        if rival
+        for role, other in named
+        if other
     ]
 
 
 def _in_sample_table(market: str, candidates: Sequence[Evaluation]) -> Table:
-    figures: dict[str, InSample] = {each.tag: each.is_ for each in candidates}
+    figures = {each.tag: each.is_ for each in candidates}
     for each in candidates:
-        for name, rival in _rivals(each):
-            if rival.is_ and rival.name not in figures:
-                figures[name] = rival.is_
+        for name, other in _baselines(each):
+            if other.is_ and other.name not in figures:
+                figures[name] = other.is_
     rows = tuple(
         (
             name,
@@ -136,27 +140,18 @@ def _in_sample_table(market: str, candidates: Sequence[Evaluation]) -> Table:
     return Table(f"{market}: in-sample (IS), median across seeds.", header, rows)
 
 
-def _unseen_tables(market: str, candidates: Sequence[Evaluation]) -> list[Table]:
+def _oos_tables(market: str, candidates: Sequence[Evaluation]) -> list[Table]:
     """One table for each stretch of bars: a fixed baseline may share only part of the candidates'."""
-    kind = "walk-forward" if candidates[0].walked else "held-out tail"
     tags = {each.tag for each in candidates}
-    stretches: dict[tuple[Span, Metrics, Metrics], dict[str, Metrics]] = {}
+    rows: list[tuple[str, Metrics, Performance]] = []
     for each in candidates:
         if each.oos:
-            key = (each.oos.span, each.oos.buy_and_hold, each.oos.trend)
-            stretches.setdefault(key, {})[each.tag] = each.oos.strategy
-        for name, rival in _rivals(each):
-            if rival.oos and rival.name not in tags:
-                key = (rival.oos.span, rival.oos.buy_and_hold, rival.oos.trend)
-                stretches.setdefault(key, {}).update(
-                    {each.tag: rival.oos.candidate, name: rival.oos.rival}
-                )
-    return [
-        oos_table(
-            f"{market}: out-of-sample (OOS), {kind}, as deployed, {span}.", rows.items(), *marks
-        )
-        for (span, *marks), rows in stretches.items()
-    ]
+            rows.append((each.tag, each.oos.strategy, each.oos))
+        for name, other in _baselines(each):
+            if (paired := other.oos) and other.name not in tags:
+                rows += [(each.tag, paired.strategy, paired), (name, paired.rival, paired)]
+    kind = oos_kind(candidates[0].walked)
+    return oos_tables(f"{market}: out-of-sample (OOS), {kind}, as deployed", rows)
 
 
 def _differences_table(market: str, candidates: Sequence[Evaluation]) -> Table:
@@ -176,11 +171,10 @@ def _differences_table(market: str, candidates: Sequence[Evaluation]) -> Table:
     rows = []
     for each in candidates:
         if each.oos:
-            rows.append(row(each.tag, "buy and hold", each.oos.against_buy_and_hold))
-            rows.append(row(each.tag, "trend rule", each.oos.against_trend))
-        for name, rival in _rivals(each):
-            if rival.oos:
-                rows.append(row(each.tag, name, rival.oos.bootstrap, rival.oos.across_seeds))
+            rows += [row(each.tag, it.label.lower(), it.difference(each.oos)) for it in BENCHMARKS]
+        for name, other in _baselines(each):
+            if other.oos:
+                rows.append(row(each.tag, name, other.oos.bootstrap, other.oos.across_seeds))
     header = (
         "Candidate",
         "Less",

@@ -1,26 +1,64 @@
-"""Tables of what is stored, and of what an import or a fetch changed."""
+"""What is stored, and what an import, a fetch, an export or a deletion did."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from evopine.report.tables import Table
+from evopine.report.blocks import Block, Table, Warnings
 
 if TYPE_CHECKING:
-    from evopine.market.inventory import Stored
+    from evopine.market.export import Exported
+    from evopine.market.importing import Imported
+    from evopine.market.inventory import DeletedData, Stored
     from evopine.market.merge import Change
     from evopine.market.providers.storing import Fetched
 
 _MOST_GAPS_SHOWN = 10
 
 
-def changes_table(changes: Sequence["Change"]) -> Table:
+def inventory(stored: Stored) -> Sequence[Block]:
+    return _inventory_tables(stored) or ["Nothing is stored yet."]
+
+
+def data_import(result: Imported) -> Iterator[Block]:
+    yield _changes_table([*result.bars, *result.series])
+    yield from inventory(result.stored)
+    yield Warnings(result.notes)
+
+
+def fetch(result: Fetched) -> Iterator[Block]:
+    yield from _fetch_tables(result)
+    for error in dict.fromkeys(each.error for each in result.failures):
+        names = (each.name for each in result.failures if each.error == error)
+        yield f"Not fetched: {', '.join(names)}. {error}"
+    yield Warnings(result.notes)
+
+
+def export(result: Exported) -> Iterator[Block]:
+    bars = f"{result.rows:,} bars of {result.asset} {result.tf}"
+    yield f"Wrote {bars} to {result.path}." if result.path else f"Its csv holds {bars}."
+    yield Warnings(export_warnings(result))
+
+
+def export_warnings(result: Exported) -> list[str]:
+    return [f"{result.asset} is synthetic: these bars never traded."] if result.synthetic else []
+
+
+def deletion(result: DeletedData) -> Iterator[Block]:
+    yield f"Deleted {result.name}, {result.rows:,} rows."
+    if result.readers:
+        yield f"Still needed by {', '.join(result.readers)}."
+
+
+def _changes_table(changes: Sequence[Change]) -> Table:
     counts = ["added", "repeated", "completed", "replaced", "kept"]
     counts = [name for name in counts if name == "added" or any(getattr(c, name) for c in changes)]
     rows = tuple((c.name, *(f"{getattr(c, name):,}" for name in counts)) for c in changes)
     return Table("Imported rows", ("Name", *map(str.capitalize, counts)), rows)
 
 
-def inventory_tables(stored: "Stored") -> list[Table]:
+def _inventory_tables(stored: Stored) -> list[Table]:
     label = " (synthetic)" if any(market.synthetic for market in stored.bars) else ""
     header = ("Asset", "TF", "First (UTC)", "Last (UTC)", "Bars", "Gaps", "Volume")
     bars = tuple(
@@ -41,7 +79,7 @@ def inventory_tables(stored: "Stored") -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def fetch_tables(result: "Fetched") -> list[Table]:
+def _fetch_tables(result: Fetched) -> list[Table]:
     held = {f"{one.asset}_{one.tf}": (one.first, one.last, one.rows) for one in result.stored.bars}
     held |= {one.name: (one.first, one.last, one.rows) for one in result.stored.series}
     rows = []
@@ -59,11 +97,3 @@ def fetch_tables(result: "Fetched") -> list[Table]:
         Table(title, ("Market", "After (UTC)", "Absent bars"), gaps, text_columns=2),
     )
     return [table for table in tables if table.rows]
-
-
-def fetch_failures(result: "Fetched") -> list[str]:
-    """One sentence for each cause."""
-    names: dict[str, list[str]] = {}
-    for failure in result.failures:
-        names.setdefault(failure.error, []).append(failure.name)
-    return [f"Not fetched: {', '.join(failed)}. {error}" for error, failed in names.items()]

@@ -1,0 +1,145 @@
+"""What went live and why, whether its files agree, and what it signals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from evopine.report.benchmarks import BENCHMARKS
+from evopine.report.blocks import BREAK, Block, Bullets, Facts, Section, Table, Warnings
+from evopine.report.tables import oos_table, percent_text
+from evopine.report.validation_tables import walk_summary
+from evopine.results import plain
+
+if TYPE_CHECKING:
+    from evopine.live.drift import Sync
+    from evopine.live.handover import LiveChange
+    from evopine.live.promotion import MarketPromotion, Promotion
+    from evopine.live.refresh import Refresh, Refreshed
+    from evopine.live.signal import Signal, Signals
+    from evopine.validation.evaluation import Evaluation
+
+
+def promotion(result: Promotion) -> Iterator[Block]:
+    for each in result.markets:
+        own = each.candidate
+        yield from _evidence(own)
+        outcome = f"{each.outcome.upper()} (the gate says: {own.decision})"
+        yield Section(f"{own.tag} on {own.market.label}: {outcome}", list(_reasons(each)))
+    if result.loosened:
+        yield from (f"The gate was loosened: {'; '.join(result.loosened)}.", BREAK)
+    yield from change(result.change)
+    yield from result.notes
+
+
+def refresh(result: Refresh) -> Iterator[Block]:
+    for each in result.markets:
+        yield from _live_record(each)
+        if each.candidate:
+            yield from _evidence(each.candidate)
+        title = f"{each.tag} on {each.market.label}: {each.outcome.upper()}"
+        yield Section(title, list(_review(each)))
+    yield from change(result.change)
+    yield from result.notes
+
+
+def change(result: LiveChange | None) -> Iterator[Block]:
+    if result is None:
+        yield "The live set is unchanged."
+        return
+    for each in result.switches:
+        old, new = (
+            f"{it.tag} ({it.weights_sha256[:12]})" if it else "nothing"
+            for it in (each.old, each.new)
+        )
+        steps = [f"{place}. {step}" for place, step in enumerate(each.steps, 1)]
+        yield Section(f"{each.market.label}: {new} is live; before, {old}.", steps)
+    yield f"The live files are in {result.winners.parent}."
+
+
+def sync(result: Sync) -> Iterator[Block]:
+    rows = [
+        (it.market.label, it.tag, it.weights_sha256[:12], "agree" if it.agrees else "DRIFTED")
+        for it in result.markets
+    ]
+    header = ("Market", "Tag", "Model", "Files")
+    yield Table("Live markets", header, rows, text_columns=4) if rows else "No model is live."
+    yield from (f"{each.market}: {each.path}: {each.what}." for each in result.drifts)
+
+
+def signals(result: Signals) -> list[Block]:
+    return [Warnings(signal_refusals(result)), *map(_signal, result.signals)]
+
+
+def signal_refusals(result: Signals) -> list[str]:
+    return [f"No signal for {each.asset} {each.tf}. {each.reason}" for each in result.refused]
+
+
+def retire_command(row: Refreshed) -> str:
+    return f"evopine promote --retire --asset {row.asset} --tf {row.tf}"
+
+
+def _evidence(own: Evaluation) -> Iterator[Table]:
+    yield walk_summary([own])
+    if own.baseline and (paired := own.baseline.oos) and paired.strategy != paired.rival:
+        sample = f"out-of-sample (OOS) for both it and the live model, {paired.span}"
+        rows = [(own.tag, paired.strategy), (own.baseline.name, paired.rival)]
+        yield oos_table(f"{own.market.label}: {sample}.", rows, paired)
+
+
+def _reasons(verdict: MarketPromotion) -> Iterator[Block]:
+    if verdict.override:
+        yield f"Overridden, and recorded as: {verdict.override!r}"
+    yield Bullets(verdict.reasons or verdict.candidate.reasons)
+    if verdict.preset:
+        yield f"The preset is {verdict.preset}. Nothing went live."
+
+
+def _live_record(row: Refreshed) -> Iterator[Table]:
+    market = row.market.label
+    if row.earlier:
+        returns = [
+            (
+                str(each.span),
+                percent_text(each.strategy.pnl_pct),
+                *(percent_text(benchmark.metrics(each).pnl_pct) for benchmark in BENCHMARKS),
+            )
+            for each in row.earlier
+        ]
+        title = f"{market}: out-of-sample (OOS) return of the earlier live models of {row.tag}."
+        yield Table(title, ("Bars", "Live model", *(it.label for it in BENCHMARKS)), returns)
+    if lately := row.since_live:
+        title = (
+            f"{market}: the model live since {row.live_since:%Y-%m-%d}, out-of-sample (OOS) on the "
+            f"bars after its refit, {lately.span}."
+        )
+        yield oos_table(title, [(f"live ({row.tag})", lately.strategy)], lately)
+
+
+def _review(row: Refreshed) -> Iterator[Block]:
+    if row.refusal:
+        yield f"{row.refusal} The live model stays."
+    if row.outcome == "up to date":
+        yield "No newer bars are stored: get them with `evopine data fetch` or `data import`."
+    if row.still_passes:
+        yield "Its walk-forward still passes the gate."
+    elif row.candidate:
+        yield "Its walk-forward does NOT pass the gate now:"
+        yield Bullets(row.candidate.reasons)
+        yield f"To take it off, run `{retire_command(row)}`."
+
+
+def _signal(signal: Signal) -> Section:
+    held, limits = signal.position, signal.thresholds
+    seen = " (in-sample: the model was trained on this bar)" * signal.in_sample
+    since = (
+        f", since {plain(held.entry_time)} at {held.entry_price:.12g}" if held.entry_time else ""
+    )
+    facts = {
+        "Bar closed": f"{plain(signal.bar_close)} at {signal.close:.12g}{seen}",
+        "Score": f"{signal.score:+.4f} (entry {limits.entry:+.4f}, exit {limits.exit:+.4f})",
+        "Position": f"{held}{since}",
+        "Next order": f"at the next open, {signal.order}" if signal.order else "none",
+    }
+    title = f"{signal.market.label}: {signal.tag}, model {signal.weights_sha256[:12]}"
+    return Section(title, [Facts(facts), *signal.notes])

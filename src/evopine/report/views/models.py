@@ -1,0 +1,92 @@
+"""Models that were trained, swept, imported or replayed, and the runs that hold them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from evopine.report.blocks import Block, Table
+from evopine.report.tables import IS_HEADER, in_sample_cells, replay_tables
+from evopine.report.validation_tables import sweep_tables
+from evopine.report.views.live import promotion
+
+if TYPE_CHECKING:
+    from evopine.report.training import Training
+    from evopine.runs.inventory import Deleted, Runs, RunSummary
+    from evopine.runs.reproduction import Reproduced
+    from evopine.runs.sweeps import Sweep
+    from evopine.validation.imported import ImportedModel
+    from evopine.validation.replay import Replay
+
+
+def training(result: Training) -> Iterator[Block]:
+    rows = [
+        (
+            str(each.path),
+            *in_sample_cells(each.is_),
+            "kept" if each.reused else f"{each.phase2_seconds:.1f} s",
+        )
+        for each in (*result.models, *(it for it in result.ensembles if it.seed is None))
+    ]
+    title = "In-sample (IS) figures describe the fit. They are no forecast."
+    yield Table(title, ("Model", *IS_HEADER, "Phase 2"), rows)
+    yield from result.notes
+    if result.promotion:
+        yield from promotion(result.promotion)
+
+
+def sweep(result: Sweep) -> list[Block]:
+    return [*sweep_tables(result.models), *result.notes]
+
+
+def reproduction(result: Reproduced) -> Iterator[Block]:
+    if result.same_weights:
+        yield f"{result.path} has the same weights: {result.weights_sha256}."
+    else:
+        yield (
+            f"{result.path} has other weights: {result.weights_sha256}, not {result.recorded_sha256}. "
+            "Another processor or release of evopine can round differently."
+        )
+
+
+def replay(result: Replay) -> list[Block]:
+    return [*replay_tables([*result.rows, *result.ensembles], result.baselines), *result.notes]
+
+
+def model_import(result: ImportedModel) -> Iterator[Block]:
+    yield from replay_tables([result.replay])
+    yield f"Inputs, in order: {', '.join(result.columns)}"
+    if result.sizes != (1, 1):
+        hidden = f"{result.activation} hidden layers and " if len(result.sizes) > 2 else ""
+        scaler = "its scaler folded in" if result.scaler_folded else "no scaler"
+        yield (
+            f"Network: {'→'.join(map(str, result.sizes))}, with {hidden}a "
+            f"{result.output_activation} output, and {scaler}."
+        )
+    if check := result.check:
+        yield (
+            f"It reproduces {check.column!r} within {check.max_difference:.1e} on {check.bars:,} "
+            f"bars, and signals otherwise on {check.different_signals:,}."
+        )
+    yield from result.notes
+    yield f"Wrote {result.path}."
+
+
+def runs(result: Runs) -> Iterator[Block]:
+    if result.runs:
+        header = ("Tag", "Market", "Structure", "State", "Seeds", "MB")
+        yield Table("Runs", header, list(map(_run_row, result.runs)), text_columns=4)
+    elif not result.notes:
+        yield "There are no runs yet."
+    yield from result.notes
+
+
+def deletion(result: Deleted) -> Iterator[Block]:
+    yield f"Deleted {', '.join(result.tags)}. What was tried still counts in later decisions."
+    yield from result.notes
+
+
+def _run_row(run: RunSummary) -> tuple[str, ...]:
+    steps = {"swept": run.swept, "walked forward": run.walked, "live": run.live}
+    state = ", ".join(["trained" if run.trained else "unfinished", *filter(steps.get, steps)])
+    return run.tag, run.market.label, run.structure, state, str(run.seeds), f"{run.megabytes:,.1f}"
