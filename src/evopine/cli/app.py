@@ -85,7 +85,7 @@ def _run(arguments: list[str]) -> int:
     except SystemExit as ended:
         status = int(ended.code or 0)
     except typer.TyperException as error:
-        return _misused(error, arguments)
+        return _fail_usage(error, arguments)
     except EvopineError as error:
         return _fail(str(error), error.exit_status, arguments)
     except OSError as error:
@@ -97,7 +97,7 @@ def _run(arguments: list[str]) -> int:
     return status
 
 
-def _misused(error: typer.TyperException, arguments: Sequence[str]) -> int:
+def _fail_usage(error: typer.TyperException, arguments: Sequence[str]) -> int:
     """A usage error as one line. A group that is given no command shows its help instead."""
     message = error.format_message()
     if message.startswith("Usage:"):

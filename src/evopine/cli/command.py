@@ -38,11 +38,11 @@ class Option:
     @property
     def parameter(self) -> inspect.Parameter:
         """As Typer reads it from a function's signature."""
-        shown: Any = {"metavar": self.metavar, "help": self.help, "autocompletion": self.complete}
+        common: Any = {"metavar": self.metavar, "help": self.help, "autocompletion": self.complete}
         if self.flags.startswith("-"):
-            declared = typer.Option(*self.flags.split(), rich_help_panel=self.group, **shown)
+            declared = typer.Option(*self.flags.split(), rich_help_panel=self.group, **common)
         else:
-            declared = typer.Argument(**shown)
+            declared = typer.Argument(**common)
         return inspect.Parameter(
             self.name,
             inspect.Parameter.KEYWORD_ONLY,

@@ -34,7 +34,7 @@ class StepsGroup(TyperGroup):
 
 
 class GroupedCommand(TyperCommand):
-    """Typer would show the groups only in Rich's boxes, which squeeze the text at 80 columns."""
+    """Typer would show the groups only in Rich's boxes, and this help is plain text."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], EVERYDAY: []}

@@ -40,7 +40,7 @@ def in_sample_seeds(market: MarketFindings) -> Chart:
 
 
 def folds(study: Study) -> Chart:
-    inputs, calmars = study.candidate.deployed.inputs, study.deployed.wfo.folds
+    inputs, calmars = study.candidate.deployed.inputs, study.replay.wfo.folds
     spans = [
         Span.of(inputs.bars, it)
         for it in Folds.split(inputs.bars, inputs.trained, len(calmars)).windows

@@ -50,7 +50,7 @@ class Study:
         return self.candidate.deployed.in_sample.backtest
 
     @cached_property
-    def deployed(self) -> ReplayRow:
+    def replay(self) -> ReplayRow:
         return replay_model(self.tag, self.candidate.deployed)
 
     @cached_property

@@ -58,7 +58,7 @@ def _difference(name: str, paired: BootstrapDifference) -> str:
 
 
 def _fit(study: Study) -> Iterator[str]:
-    row, oos = study.deployed, study.evaluation.oos
+    row, oos = study.replay, study.evaluation.oos
     if oos:
         yield (
             f"Its Sharpe is {row.is_.sharpe:.2f} in sample ({row.is_span}) and "

@@ -65,10 +65,15 @@ def _fragment(blocks: Iterable[Block], draw: Callable[[Chart], str]) -> str:
 
 
 def _chart_html(chart: Chart) -> str:
-    html: str = plotly.io.to_html(
-        _figure(chart), _CONFIG, include_plotlyjs="cdn", full_html=False, validate=False
+    html = plotly.io.to_html(
+        _figure(chart),
+        _CONFIG,
+        include_plotlyjs="cdn",
+        post_script="document.getElementById('{plot_id}').parentNode.previousSibling.remove()",
+        full_html=False,
+        validate=False,
     )
-    return html
+    return f"<p>This chart appears once plotly.js has loaded, which needs the network.</p>{html}"
 
 
 def _figure(chart: Chart) -> dict[str, Any]:

@@ -55,7 +55,7 @@ def _charts(blocks: Iterable[Block]) -> Iterator[Chart]:
 def _key_figures(study: Study) -> Table:
     """Calmar, CAGR, drawdown and Sharpe: out of sample if it can be, beside the benchmarks."""
     oos = study.evaluation.oos
-    title, named = f"In-sample only, {study.deployed.is_span}", {"Model": study.deployed.is_}
+    title, named = f"In-sample only, {study.replay.is_span}", {"Model": study.replay.is_}
     if oos:
         title = f"Out-of-sample, {study.oos_kind}, {oos.span}"
         named = {"Model": oos.strategy} | {each.label: each.metrics(oos) for each in BENCHMARKS}

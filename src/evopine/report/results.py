@@ -37,7 +37,7 @@ def sweep_status(findings: Findings) -> Section:
 def _replay(market: MarketFindings) -> list[Block]:
     others = [replay_model(each.name, each.deployed) for each in market.others]
     baselines = [row for row in others if row.tag == market.baseline]
-    rows = [study.deployed for study in market.studies]
+    rows = [study.replay for study in market.studies]
     rows += [row for row in others if row.tag != market.baseline]
     blocks: list[Block] = [
         curves.in_sample_equity(market.candidates),
