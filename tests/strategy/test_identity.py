@@ -59,7 +59,7 @@ def test_new_fields_leave_the_stored_trials_and_methods_as_they_were(tmp_path):
     package = shutil.copytree(Path(evopine.__file__).parent, tmp_path / "src" / "evopine")
     shutil.copytree(V1, tmp_path, dirs_exist_ok=True)
     # One is declared with another default than its earlier value, and the others not at all.
-    insert(package / "strategy/recipe.py", "    seed_start: int", "    dropout: float = 0.2\n")
+    insert(package / "strategy/recipe.py", "    seed_start: ", "    dropout: float = 0.2\n")
     insert(
         package / "features/schema.py", "    min_warmup_bars: int", "    winsorise: bool = False\n"
     )
