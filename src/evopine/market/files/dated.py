@@ -72,10 +72,6 @@ def find_times(table: Table, hints: Hints, note: Note) -> Dated:
     return Dated(table, times, tuple(others))
 
 
-# The name under which providers/outside.py imports it.
-dated = find_times
-
-
 def in_order(
     table: Table, time: Ints, columns: Mapping[str, Floats], on_conflict: OnConflict, note: Note
 ) -> Rows:

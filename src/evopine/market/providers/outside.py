@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from evopine.errors import InputError
 from evopine.market.catalog import SeriesDeclaration
-from evopine.market.files.dated import Hints, dated
+from evopine.market.files.dated import Hints, find_times
 from evopine.market.files.formats import read_table
 from evopine.market.files.to_series import series_rows
 from evopine.market.providers.address import is_local, is_offline
@@ -51,7 +51,7 @@ def fred_series(link: Link, declared: SeriesDeclaration, since: int | None) -> S
         if [title.upper() for title in table.titles[1:]] != [str(declared.provider_id).upper()]:
             raise not_data()
         hints = Hints(series=declared.name, decimal="point")
-        source = dated(table, hints, lambda text: None)
+        source = find_times(table, hints, lambda text: None)
         (rows,) = series_rows(source, "", hints, lambda text: None).values()
         (values,) = rows.columns.values()
         return Series(declared.name, rows.time, values)
