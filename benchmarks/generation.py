@@ -17,6 +17,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import peers
+from loky import cpu_count
 from threadpoolctl import threadpool_limits
 
 from evopine.arrays import Floats
@@ -24,7 +25,6 @@ from evopine.features.matrix import warmup_bars
 from evopine.features.schema import load_schema
 from evopine.market.market import Market
 from evopine.market.synthetic import synthetic_market
-from evopine.parallel.jobs import usable_cores
 from evopine.parallel.threads import ThreadPool
 from evopine.runs.loading import load_market
 from evopine.strategy.network import Shape, forward
@@ -199,7 +199,7 @@ def main(arguments: list[str] | None = None) -> dict[str, float]:
     stop = min(warmup_bars(schema, data.bars.timeframe) + options.bars, len(data.bars))
     training = training_set(CLASSIC, schema, data, stop)
 
-    with ThreadPool(usable_cores()) as pool:
+    with ThreadPool(cpu_count()) as pool:
         print(
             f"One generation: {len(training.window):,} bars of {data.bars.market}, {pool.size} cores"
         )

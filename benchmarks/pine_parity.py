@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from evopine.api.pine_verify import verify_pine
+from evopine.api.pine import verify_pine
 from evopine.api.training import train
 from evopine.cli.app import main
 from evopine.features.matrix import build_features

@@ -7,7 +7,7 @@ from .api.data import import_data as import_data
 from .api.data import list_data as list_data
 from .api.data import load_bars as load_bars
 from .api.data_delete import delete_data as delete_data
-from .api.demo import demo as demo
+from .api.experiment import demo as demo
 from .api.experiment import experiment as experiment
 from .api.features import check_features as check_features
 from .api.features import draft_features as draft_features
@@ -20,10 +20,10 @@ from .api.live import retire as retire
 from .api.live import rollback as rollback
 from .api.live import sync_pine as sync_pine
 from .api.model_import import import_model as import_model
+from .api.pine import export_pine as export_pine
+from .api.pine import reconcile_pine as reconcile_pine
+from .api.pine import verify_pine as verify_pine
 from .api.pine_check import check_pine as check_pine
-from .api.pine_export import export_pine as export_pine
-from .api.pine_reconcile import reconcile_pine as reconcile_pine
-from .api.pine_verify import verify_pine as verify_pine
 from .api.replay import replay as replay
 from .api.report import write_report as write_report
 from .api.runs import delete_runs as delete_runs

@@ -8,15 +8,12 @@ from datetime import date
 from importlib import import_module
 from typing import Any
 
-import evopine
-
 
 class Result:
-    """What a public function returns."""
+    """What a public function returns. Its views lie above it, and load when a notebook asks."""
 
     def _repr_html_(self) -> str:
-        # By its public name, which loads the views only when a notebook asks for one.
-        return evopine.to_html(self)
+        return str(import_module("evopine.report.notebook").to_html(self))
 
     def _ipython_display_(self) -> None:
         # Jupyter draws a chart offline only as an output of its own, and _repr_html_ gives just one.

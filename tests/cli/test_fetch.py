@@ -207,7 +207,7 @@ def test_a_stored_market_needs_no_client(cli, providers, workspace, monkeypatch)
     cli(*RECENT)
     for name in [name for name in sys.modules if name.startswith("evopine.market.providers.")]:
         monkeypatch.delitem(sys.modules, name)
-    for name in ("ccxt", "httpx"):
+    for name in ("ccxt", "requests"):
         monkeypatch.setitem(sys.modules, name, None)
     space, schema = Workspace(workspace), load_schema("default")
     assert fetch_if_missing(space, Market.of(BTC, "12H"), schema.series) is None

@@ -8,9 +8,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from evopine.parallel import jobs
 from evopine.parallel.job import Job, Shared
-from evopine.parallel.jobs import Workers, run_jobs, usable_cores
+from evopine.parallel.jobs import Workers, run_jobs
 from tests.parallel import errands
 from tests.parallel.runs import ROOT, is_alive, started, until
 
@@ -69,16 +68,8 @@ def run(works, value, workers, **options):
     ],
 )
 def test_eight_cores_are_split_into_processes_and_threads(monkeypatch, workers, count, threads):
-    monkeypatch.setattr(jobs, "usable_cores", lambda: 8)
+    monkeypatch.setattr("loky.cpu_count", lambda: 8)
     assert workers.threads(count) == threads
-
-
-@pytest.mark.parametrize(("quota", "cores"), [("150000", 2), ("max", 8), ("6400000", 8)])
-def test_a_container_has_the_cores_of_its_quota(monkeypatch, tmp_path, quota, cores):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr(jobs, "_CPU_QUOTA", tmp_path / "cpu.max")
-    (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
-    assert usable_cores() == cores
 
 
 @pytest.mark.parametrize("processes", [1, 2])

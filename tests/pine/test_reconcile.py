@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from evopine.api.pine_reconcile import reconcile_pine
+from evopine.api.pine import reconcile_pine
 from evopine.api.training import train
 from evopine.errors import InputError
 from evopine.features.matrix import build_features

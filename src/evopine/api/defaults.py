@@ -4,7 +4,6 @@ It never touches what has a meaning of its own: a named recipe, an existing tag'
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,19 +22,13 @@ _KEYS = {
 }
 
 
-class _Counts(BaseModel):
-    es_workers: StrictInt | None = None
-    parallel_jobs: StrictInt | None = None
-
-
-@dataclass(frozen=True)
-class Defaults:
+class Defaults(BaseModel):
     """``recipe`` and ``levels`` have only the options that the file sets."""
 
-    es_workers: int | None
-    parallel_jobs: int | None
-    recipe: Mapping[str, Any]
-    levels: Mapping[str, Any]
+    es_workers: StrictInt | None = None
+    parallel_jobs: StrictInt | None = None
+    recipe: dict[str, Any]
+    levels: dict[str, Any]
 
 
 def read_defaults() -> Defaults:
@@ -43,15 +36,10 @@ def read_defaults() -> Defaults:
     settings = read_settings()
     check_keys(settings, "", _KEYS)
     try:
-        counts = _Counts.model_validate(settings)
         recipe, levels = _section(settings, "recipe", Recipe), _section(settings, "levels", Levels)
+        return Defaults.model_validate(settings | {"recipe": recipe, "levels": levels})
     except ValidationError as error:
         raise InputError(f"{SETTINGS_FILE} is not valid: {first_problem(error)}.") from None
-    return Defaults(counts.es_workers, counts.parallel_jobs, recipe, levels)
-
-
-def usual_commission_pct() -> float | None:
-    return read_defaults().recipe.get("commission_pct")
 
 
 def schema_for(named: str | Path | None) -> str | Path:

@@ -1,15 +1,22 @@
-"""Running an experiment file: train, walk forward, compare and report."""
+"""Running an experiment, or the demo's: train, walk forward, compare and report."""
 
+import hashlib
+from importlib.metadata import version
 from pathlib import Path
 
 from evopine import progress
 from evopine.api.defaults import workers_for
+from evopine.api.pine import export_pine
 from evopine.api.validation import compare
+from evopine.errors import InputError
+from evopine.features.schema import load_schema
 from evopine.live.incumbent import find_baselines
+from evopine.market.store import Store
+from evopine.market.synthetic import SYNTHETIC_ASSET, synthetic_market
 from evopine.parallel.jobs import Workers
-from evopine.report.files import Experiment, report_folder, write_findings
+from evopine.report.files import Demo, Experiment, report_folder, write_findings
 from evopine.runs.experiment import plan_experiment, require_like_baseline
-from evopine.runs.experiment_file import Design, read_design
+from evopine.runs.experiment_file import Design, design_of, read_design
 from evopine.runs.loading import Loader
 from evopine.runs.plan import execute_plans
 from evopine.runs.run import Run
@@ -50,10 +57,10 @@ def experiment(
         ('try_dense',)
     """
     space, design = Workspace.at(workspace), read_design(Path(file).expanduser())
-    return run_design(space, design, workers_for(es_workers, parallel_jobs, scheduler), out)
+    return _run(space, design, workers_for(es_workers, parallel_jobs, scheduler), out)
 
 
-def run_design(
+def _run(
     space: Workspace, design: Design, workers: Workers, out: Path | str | None = None
 ) -> Experiment:
     tags, baseline = tuple(design.structures), design.baseline
@@ -73,3 +80,54 @@ def run_design(
     comparison = compare(tags, baseline=baseline, sweep=design.sweep, workspace=space, **levels)
     written = write_findings(space, comparison.noting(*notes), baseline, design.name, folder)
     return Experiment(**vars(written), name=design.name, tags=tags)
+
+
+# Far less training than a real run has, so that it takes seconds. The control is added.
+_EXPERIMENT = {
+    "name": "demo",
+    "markets": [f"{SYNTHETIC_ASSET} 6H"],
+    "structures": ["dense", "hybrid_grouped"],
+    "seeds": 2,
+    "recipe": {"epochs": 10, "generations": 20},
+    "walkforward": {"step_months": 18},
+}
+
+
+def demo(*, signal: float = 3.0, seed: int = 0, workspace: WorkspaceLike = None) -> Demo:
+    """Go the whole way on a made-up market: train, walk forward, decide, report and write Pine.
+
+    Args:
+        signal: About the Sharpe ratio of someone who knew the planted signal; 0 for none.
+        seed: Another seed makes another market.
+        workspace: The demo has a workspace of its own under its ``demo/``, so that made-up series
+            never meet real ones.
+
+    Returns:
+        The decisions, the report's files and the script. Every figure is synthetic.
+
+    Example:
+        >>> import evopine, tempfile
+        >>> evopine.demo(workspace=tempfile.mkdtemp()).script.name
+        'strategy.pine'
+    """
+    if seed < 0:
+        raise InputError("--seed must be 0 or more.")
+    market, design = synthetic_market(seed, signal=signal), design_of(_EXPERIMENT, Path())
+    # Tags keep their recipe and data, so what another release made must lie in another folder.
+    schemas = [load_schema(each.schema_name).model_dump_json() for each in design.recipes.values()]
+    made_of = repr((version("evopine"), float(signal), design.recipes, schemas)).encode()
+    name = f"signal_{signal:g}_seed_{seed}_{hashlib.sha256(made_of).hexdigest()[:4]}"
+    space = Workspace(Workspace.at(workspace).root / "demo" / name)
+    Store(space).add([market.bars], market.series)
+    done = _run(space, design, workers_for(), space.root / "report")
+    passed = (each.tag for each in done.candidates if each.decision == "promote")
+    tag = next(passed, done.tags[0])
+    script = export_pine(tag=tag, workspace=space).exports[0].strategy
+    return Demo(
+        **vars(done),
+        workspace=space.root,
+        synthetic=True,
+        signal=signal,
+        exported=tag,
+        script=script,
+    )

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from evopine.api.defaults import levels_for, usual_commission_pct, workers_for
+from evopine.api.defaults import levels_for, read_defaults, workers_for
 from evopine.errors import InputError, RefusedError
 from evopine.live.changes import take_off, undo_last
 from evopine.live.commission import commission_to_check, require_commission
@@ -67,7 +67,8 @@ def promote(
     markets = select_markets(manifest.markets, asset, tf, f"the markets of {tag}")
     runs = [Run.of(target, market, sweep) for market in markets]
     walks = {run: require_walk(run) for run in runs}
-    fee_pct = commission_to_check(target, manifest, commission_pct, usual_commission_pct())
+    usual_pct = read_defaults().recipe.get("commission_pct")
+    fee_pct = commission_to_check(target, manifest, commission_pct, usual_pct)
     for run, walk in walks.items():
         require_commission(run, manifest.recipe, walk, fee_pct)
     for run, walk in walks.items():

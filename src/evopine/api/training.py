@@ -6,7 +6,7 @@ from typing import Any
 
 from evopine import progress
 from evopine.api.arguments import Names, markets_named, new_file
-from evopine.api.defaults import levels_for, read_defaults, usual_commission_pct, workers_for
+from evopine.api.defaults import levels_for, read_defaults, workers_for
 from evopine.errors import InputError
 from evopine.features.schema import load_schema
 from evopine.market.market import Market
@@ -78,7 +78,7 @@ def train(
         from evopine.live.promotion import promote_runs, require_promotable, write_presets
         from evopine.live.refit import extend_walk
 
-        usual_pct = usual_commission_pct() if recipe is None else None
+        usual_pct = request.usual.get("commission_pct") if recipe is None else None
         require_promotable(manifest, usual_pct, "--promote" if promote else "--preset")
     workers = workers_for(es_workers, parallel_jobs, scheduler)
     runs = [Run(target, market, sweep) for market in markets_named(assets, tfs)]
@@ -133,7 +133,7 @@ def fit(
     out = new_file(space, out)
     own = {"seeds": 1} | ({} if seed is None else {"seed_start": seed})
     chosen = RecipeRequest(recipe, options | own, read_defaults().recipe).recipe()
-    _, threads = workers_for(es_workers).split(1)
+    (threads,) = workers_for(es_workers).threads(1)
     schema, market = load_schema(chosen.schema_name), Market.of(asset, tf)
     data = data_to_train_on(space, market, schema)
     training = training_set(chosen, schema, data, training_stop(chosen, data.bars))

@@ -102,7 +102,9 @@ def command(app: typer.Typer, *options: Option) -> Callable[[Action], Action]:
         ]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
-        app.command(action.__name__.rstrip("_"), cls=_Command, help=action.__doc__)(run)
+        # The mark keeps an example's lines as they are, so that it can be copied.
+        text = inspect.cleandoc(action.__doc__ or "").replace("\n\nExample", "\n\n\b\nExample")
+        app.command(action.__name__.rstrip("_"), cls=_Command, help=text)(run)
         return action
 
     return add

@@ -39,7 +39,6 @@ def import_(paths: list[Path], **options: Any) -> Outcome:
 
     Reads CSV, JSON, Parquet and Feather, also inside gzip and zip.
 
-    \b
     Examples:
       evopine data import "COINBASE_BTCUSD, 360.csv"
       evopine data import "GLASSNODE_BTC_SOPR, 1D.csv" --series SOPR
@@ -69,7 +68,6 @@ def fetch(**options: Any) -> Outcome:
     No keys are needed. An interrupted download resumes. The exit status is 1 if anything could not
     be fetched; the rest is stored.
 
-    \b
     Examples:
       evopine data fetch --assets COINBASE_BTCUSD --tfs 6H
       evopine data fetch

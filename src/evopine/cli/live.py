@@ -35,7 +35,6 @@ def promote(refresh: bool = False, retire: bool = False, **options: Any) -> Outc
 
     Of a tag's markets, those that pass go live in one step. Exits with 1 if any is refused.
 
-    \b
     Example: evopine promote --tag dense_v1 --commission-pct 0.1
     Monthly: evopine promote --refresh
     """
@@ -70,7 +69,6 @@ def signal(**options: Any) -> Outcome:
 
     Exits with 1 if a market's bars or series are stale. That market gets no signal.
 
-    \b
     Example: evopine signal --fetch --json
     """
     result = evopine.signal(**options)
@@ -86,7 +84,6 @@ def signal(**options: Any) -> Outcome:
 def rollback(**options: Any) -> Outcome:
     """Undo the last promotion, refresh or retirement. Run it again to go further back.
 
-    \b
     Example: evopine rollback
     """
     change = evopine.rollback(**options)

@@ -56,7 +56,6 @@ app = command_group("Bring in a model that was trained elsewhere.")
 def import_(**options: Any) -> Outcome:
     """Turn your own network, or just its score column, into a baseline.
 
-    \b
     Example: evopine model import net.npz --asset MY_BTC --tf 6H
                --train-end 2022-12-31 --activation tanh
                --output-activation tanh --entry 0.2 --exit -0.1

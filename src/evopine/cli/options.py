@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from evopine.cli.command import Option, switch
 from evopine.errors import EvopineError
-from evopine.strategy.recipe import Recipe, flag, typed
+from evopine.strategy.recipe import Recipe, as_flags, flag
 from evopine.validation.levels import Levels
 from evopine.workspace.layout import Workspace
 
@@ -55,7 +55,7 @@ def pick(options: Mapping[str, Any], *wanted: Option) -> dict[str, Any]:
 def command_line(command: str, **options: Any) -> str:
     """``command`` as it is typed, without the options that are None."""
     stated = {name: value for name, value in options.items() if value is not None}
-    return f"evopine {command} {typed(stated)}".rstrip()
+    return f"evopine {command} {as_flags(stated)}".rstrip()
 
 
 def _option(name: str, field: FieldInfo, group: str) -> Option:

@@ -36,7 +36,6 @@ _WHICH_MODELS = (
 def export(**options: Any) -> Outcome:
     """Write a model as a Pine strategy, a preset and two indicators.
 
-    \b
     Example: evopine pine export --tag dense_v1
     """
     result = evopine.export_pine(**options)
@@ -59,7 +58,6 @@ def verify(**options: Any) -> Outcome:
 
     Exits with 1 on any difference, and names the first. Needs Node 20 or newer.
 
-    \b
     Example: evopine pine verify --tag dense_v1 --bars 5000
     """
     result = evopine.verify_pine(**options)
@@ -93,7 +91,6 @@ def sync(**options: Any) -> Outcome:
 
     Names what has drifted, and then exits with 1.
 
-    \b
     Example: evopine pine sync
     """
     result = evopine.sync_pine(**options)
@@ -117,7 +114,6 @@ def reconcile(**options: Any) -> Outcome:
 
     Exits with 1 on a difference, and with 2 if there is nothing to compare.
 
-    \b
     Example: evopine pine reconcile chart.csv trades.csv --tag dense_v1
     """
     result = evopine.reconcile_pine(**options)

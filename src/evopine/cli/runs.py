@@ -14,7 +14,6 @@ app = command_group("See and remove tags.")
 def list_(**options: Any) -> Outcome:
     """Show every tag, and how far it has come.
 
-    \b
     Example: evopine runs list
     """
     result = evopine.list_runs(**options)
@@ -30,7 +29,6 @@ def list_(**options: Any) -> Outcome:
 def delete(names: Sequence[str] = (), tags: Sequence[str] = (), **options: Any) -> Outcome:
     """Remove all that tags have written. Their trials stay counted, and a live model stays live.
 
-    \b
     Example: evopine runs delete dense_v1
     """
     return Outcome(evopine.delete_runs([*names, *tags], **options), "evopine runs list")

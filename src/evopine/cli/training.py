@@ -31,7 +31,6 @@ def train(**options: Any) -> Outcome:
 
     The same command again finishes only what is left.
 
-    \b
     Example: evopine train --assets COINBASE_BTCUSD --tfs 6H --tag dense_v1
     """
     result = evopine.train(**options)
@@ -46,7 +45,6 @@ def sweep(**options: Any) -> Outcome:
 
     The choice is written under the tag. The models stay as they are.
 
-    \b
     Example: evopine sweep --tag dense_v1
     """
     result = evopine.sweep(**options)
@@ -65,7 +63,6 @@ def sweep(**options: Any) -> Outcome:
 def fit(**options: Any) -> Outcome:
     """Train one network into one file, outside any tag.
 
-    \b
     Example: evopine fit --asset COINBASE_BTCUSD --tf 6H --out model.json
     """
     result = evopine.fit(**options)
@@ -76,7 +73,6 @@ def fit(**options: Any) -> Outcome:
 def reproduce(**options: Any) -> Outcome:
     """Train a model file's recipe again on the data it records, and check the weights.
 
-    \b
     Example: evopine reproduce model.json --tag again
     """
     result = evopine.reproduce(**options)

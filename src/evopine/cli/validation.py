@@ -39,7 +39,6 @@ _OUT = Option("--out", "DIR", "Where to write. Default: under the first tag.", P
 def replay(**options: Any) -> Outcome:
     """Show how saved models trade, in and out of sample.
 
-    \b
     Example: evopine replay --tag hybrid_v1 --baseline dense_v1
     """
     result = evopine.replay(**options)
@@ -69,7 +68,6 @@ def walkforward(**options: Any) -> Outcome:
 
     An existing tag supplies its recipe and markets. A new one takes train's options.
 
-    \b
     Example: evopine walkforward --tag dense_v1 --start 2020-01-01
     """
     result = evopine.walkforward(**options)
@@ -80,7 +78,6 @@ def walkforward(**options: Any) -> Outcome:
 def compare(**options: Any) -> Outcome:
     """Judge tags against the incumbent and their matched controls.
 
-    \b
     Example: evopine compare --tags hybrid_v1 random_hybrid_v1 --baseline dense_v1
     """
     result = evopine.compare(**options)
@@ -93,7 +90,6 @@ def compare(**options: Any) -> Outcome:
 def report(**options: Any) -> Outcome:
     """Write the decision and its evidence as Markdown, one HTML page, and CSV.
 
-    \b
     Example: evopine report --tag hybrid_v1 --baseline dense_v1
     """
     result = evopine.write_report(**options)
@@ -108,7 +104,6 @@ def experiment(**options: Any) -> Outcome:
 
     The same command again finishes only what is left.
 
-    \b
     Example: evopine experiment examples/grouped_inputs.toml
     """
     result = evopine.experiment(**options)
@@ -127,7 +122,6 @@ def demo(**options: Any) -> Outcome:
 
     Trains three input structures, walks them forward, decides, and writes a report and a Pine script.
 
-    \b
     Example: evopine demo --signal 0
     """
     step = "evopine train --assets COINBASE_BTCUSD --tfs 6H --tag first"

@@ -7,7 +7,7 @@ from evopine.errors import RefusedError
 from evopine.market.market import Market
 from evopine.runs.run import Run
 from evopine.runs.tag import Tag, TagManifest
-from evopine.strategy.recipe import Recipe, typed
+from evopine.strategy.recipe import Recipe, as_flags
 from evopine.validation.walk_record import WalkRecord
 
 
@@ -56,4 +56,4 @@ def walk_command(tag: str, recipe: Recipe, market: Market, like: WalkRecord) -> 
     options |= {name: own for name, (own, _) in recipe.differences(Recipe()).items()}
     options |= {"commission_pct": recipe.commission_pct, "sweep": like.swept}
     options |= {"start": like.start, "step_months": like.step_months}
-    return f"evopine walkforward {typed(options)}"
+    return f"evopine walkforward {as_flags(options)}"

@@ -68,13 +68,13 @@ def position_of(strategy: Strategy) -> PositionTarget:
     bars = strategy.inputs.bars
     first, coming = strategy.inputs.trained.start, len(bars)
     # One more bar, which stands still at the last close, lets the broker fill the pending order.
-    prices = (np.append(column, bars.close[-1]) for column in strategy.broker_inputs[:4])
+    prices = (np.append(column, bars.close[-1]) for column in strategy.in_sample.broker_inputs[:4])
     inputs = BrokerInputs(
-        *prices, *(np.append(column, 0.0) for column in strategy.broker_inputs[4:])
+        *prices, *(np.append(column, 0.0) for column in strategy.in_sample.broker_inputs[4:])
     )
     signals = np.append(strategy.signals[first:], np.uint8(0))
     equity, ledger = np.empty(len(signals)), np.empty((len(signals), len(LEDGER_COLUMNS)))
-    _, _, trades = execute(inputs, signals, first, strategy.account, equity, ledger)
+    _, _, trades = execute(inputs, signals, first, strategy.in_sample.account, equity, ledger)
 
     held = wanted = Position("flat")
     for entered, left, units, price, *_, reason in ledger[max(trades - 2, 0) : trades].tolist():
@@ -126,15 +126,16 @@ def _level(strategy: Strategy, signal_bar: int, sign: int, way: int) -> float | 
 
     It is asked, so that its rounding of stops and targets is not written a second time.
     """
-    close = strategy.broker_inputs.close[signal_bar]
+    close = strategy.in_sample.broker_inputs.close[signal_bar]
     high, low = (_FAR * close, close) if way > 0 else (close, close / _FAR)
     prices = (np.array([close, second]) for second in (close, high, low, close))
     inputs = BrokerInputs(
-        *prices, *(np.full(2, column[signal_bar]) for column in strategy.broker_inputs[4:])
+        *prices,
+        *(np.full(2, column[signal_bar]) for column in strategy.in_sample.broker_inputs[4:]),
     )
     signals = np.array([ENTER_LONG if sign > 0 else ENTER_SHORT, 0], dtype=np.uint8)
     ledger = np.empty((1, len(LEDGER_COLUMNS)))
-    account = strategy.account._replace(slippage=0.0, fixed_units=1.0)
+    account = strategy.in_sample.account._replace(slippage=0.0, fixed_units=1.0)
     execute(inputs, signals, 0, account, np.empty(2), ledger)
     *_, price, _, reason = ledger[0]
     return None if reason == STILL_OPEN else float(f"{price:.12g}")

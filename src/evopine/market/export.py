@@ -12,6 +12,7 @@ from evopine.market.bars import VALUE_COLUMNS, Bars
 from evopine.market.market import OnMarket
 from evopine.market.merge import as_rows
 from evopine.results import Result
+from evopine.workspace.csv_text import csv_cell
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,8 @@ def to_csv(bars: Bars, *, ready_made: bool = False) -> str:
     columns = as_rows(bars).columns
     names = list(columns if ready_made else VALUE_COLUMNS)
     header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(["time", *map(_as_text, names)])
+    csv.writer(header, lineterminator="\n").writerow(["time", *map(csv_cell, names)])
     time = pl.Series("time", bars.time * 1000).cast(pl.Datetime("ms"))
     frame = pl.DataFrame([time, *(pl.Series(n, columns[n], nan_to_null=True) for n in names)])
     body = frame.write_csv(include_header=False, datetime_format="%Y-%m-%dT%H:%M:%SZ")
     return header.getvalue() + body
-
-
-def _as_text(title: str) -> str:
-    """The user's title, guarded so that a spreadsheet does not run it as a formula."""
-    return f"'{title}" if title.lstrip().startswith(("=", "+", "-", "@")) else title

@@ -1,13 +1,10 @@
 """Running jobs: in this process, in several, or on a cluster."""
 
-import math
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from evopine import progress
@@ -20,7 +17,6 @@ MOST_WORKERS = 1024
 _JOBS_THAT_PAY_FOR_A_PROCESS = 4
 # Part of every job is serial, so beyond this many threads another process does more.
 _THREADS_THAT_PAY = 4
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 @dataclass(frozen=True)
@@ -47,19 +43,20 @@ class Workers:
                 pass
         return self
 
-    def split(self, jobs: int) -> tuple[int, int]:
-        """Processes, and the threads that each has at least."""
-        cores = usable_cores()
+    def threads(self, jobs: int) -> list[int]:
+        """The threads of each process, with the cores that are left over shared out."""
+        # It knows the cores that this process may run on, and those that its container pays for.
+        from loky import cpu_count
+
+        cores = cpu_count()
         worthwhile = max(jobs // _JOBS_THAT_PAY_FOR_A_PROCESS, cores // _THREADS_THAT_PAY)
         fitting = cores // (self.es_workers or 1)
         processes = max(min(self.parallel_jobs or min(worthwhile, fitting), jobs), 1)
-        return processes, self.es_workers or max(cores // processes, 1)
-
-    def threads(self, jobs: int) -> list[int]:
-        """The threads of each process, with the cores that are left over shared out."""
-        processes, least = self.split(jobs)
-        spare = 0 if self.es_workers else usable_cores() - processes * least
-        return [least + (place < spare) for place in range(processes)]
+        if self.es_workers:
+            return [self.es_workers] * processes
+        return [
+            max(cores // processes + (place < cores % processes), 1) for place in range(processes)
+        ]
 
     def pool(self, jobs: int) -> AbstractContextManager[Pool]:
         if self.scheduler is not None:
@@ -69,17 +66,6 @@ class Workers:
         from evopine.parallel.processes import processes
 
         return processes(self.threads(jobs))
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, and that its container's quota pays for."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    try:
-        quota, period = map(int, _CPU_QUOTA.read_text().split())
-    except (OSError, ValueError):
-        return cores
-    return min(cores, math.ceil(quota / period))
 
 
 def run_jobs(
@@ -106,8 +92,8 @@ def run_jobs(
             else:
                 failures.append(f"{job.name} ({outcome.failure})")
 
-        processes, threads = workers.split(count)
-        if processes == 1 and workers.scheduler is None:
+        threads, *others = workers.threads(count)
+        if not others and workers.scheduler is None:
             while job := queue.take():
                 settle(job, attempt(job.work, job.shared.value, threads, advance))
                 del job

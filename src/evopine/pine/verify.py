@@ -92,7 +92,7 @@ def chart_for(strategy: Strategy, first: int) -> Chart:
         start = int(np.searchsorted(series.date, bars.time[0]))
         start = max(start - series_warmup(model.inputs, name) - 2, 0)
         feeds[symbol] = series.between(int(series.date[start]), int(bars.close_time[-1]))
-    return Chart(bars, feeds, strategy.account.tick, strategy.account.lot)
+    return Chart(bars, feeds, strategy.in_sample.account.tick, strategy.in_sample.account.lot)
 
 
 def compare_run(run: PineRun, strategy: Strategy, first: int) -> Parity:

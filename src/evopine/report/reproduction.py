@@ -14,7 +14,7 @@ from evopine.report.findings import Reproduction
 from evopine.runs.comparison import Comparison
 from evopine.runs.loading import load_market
 from evopine.strategy.model import Model
-from evopine.strategy.recipe import Recipe, typed
+from evopine.strategy.recipe import Recipe, as_flags
 from evopine.strategy.window import training_set, training_stop
 from evopine.validation.candidate import Candidate
 from evopine.words import joined
@@ -139,7 +139,7 @@ def _remarks(comparison: Comparison, baseline: Path | str | None) -> Iterable[st
 def _command(name: str, options: Mapping[str, Any]) -> str:
     lines = [f"evopine {name}"]
     for option, value in options.items():
-        words = typed({option: value})
+        words = as_flags({option: value})
         if len(lines[-1]) + len(words) < _LINE_WIDTH:
             lines[-1] += f" {words}"
         else:

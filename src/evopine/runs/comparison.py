@@ -13,7 +13,7 @@ from evopine.runs.loading import Loader
 from evopine.runs.run import Run
 from evopine.runs.tag import Tag
 from evopine.runs.trials import trials_on
-from evopine.strategy.recipe import typed
+from evopine.strategy.recipe import as_flags
 from evopine.validation.candidate import Candidate, inequality, require_equal
 from evopine.validation.evaluation import Evaluation, evaluate_candidate
 from evopine.validation.levels import Levels
@@ -81,7 +81,7 @@ def compare_tags(
             notes += unequal
         notes += [note for each in loaded.values() for note in each.caveats()]
     if changed := levels.model_dump(exclude_defaults=True):
-        told = ", ".join(typed({name: value}) for name, value in changed.items())
+        told = ", ".join(as_flags({name: value}) for name, value in changed.items())
         notes.append(f"These decisions are not at the default levels: {told}.")
     return Comparison(tuple(evaluations), levels, tuple(dict.fromkeys(notes)), compared)
 

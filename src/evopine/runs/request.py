@@ -7,7 +7,7 @@ from typing import Any
 from evopine import progress
 from evopine.features.schema import BUILT_IN, load_schema
 from evopine.runs.tag import Tag, TagManifest
-from evopine.strategy.recipe import PRESETS, Recipe, options_of, typed, value_words
+from evopine.strategy.recipe import PRESETS, Recipe, as_flags, options_of, value_words
 from evopine.workspace.settings import SETTINGS_FILE
 
 
@@ -69,7 +69,7 @@ class RecipeRequest:
         """Say which options of an existing tag's ``recipe`` are neither stated nor the defaults."""
         differences = recipe.differences(Recipe.of()).items() if tag.exists else ()
         if own := {name: held for name, (held, _) in differences if name not in self.stated}:
-            progress.note(f"From tag {tag.name}: {typed(own)}.")
+            progress.note(f"From tag {tag.name}: {as_flags(own)}.")
 
     def _unlike_other_presets(self, held: Recipe) -> dict[str, Any]:
         """``--recipe default`` sets no option, but does say that this is not ``classic``."""

@@ -9,13 +9,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     Field,
     SerializerFunctionWrapHandler,
-    ValidationError,
     model_serializer,
     model_validator,
 )
 
 from evopine.backtest.terms import EVERYDAY, TRADING, Costs, Thresholds, TradeOptions
-from evopine.errors import InputError, bad_option
+from evopine.errors import InputError
 
 InputStructure = Literal["dense", "grouped", "hybrid_grouped", "random_sparse", "random_hybrid"]
 FoldObjective = Literal["robust", "mean", "min", "whole"]
@@ -154,14 +153,11 @@ class Recipe(TradeOptions, Costs):
         return self
 
     @classmethod
-    def of(cls, preset: "str | Recipe" = "default", /, **options: Any) -> "Recipe":
+    def of(cls, preset: "str | Recipe" = "default", /, **options: Any) -> Self:
         """A named recipe, or another recipe, with ``options`` changed."""
         if isinstance(options.get("schema"), PurePath):
             options["schema"] = str(options["schema"])
-        try:
-            return cls.model_validate({**options_of(preset), **options})
-        except ValidationError as error:
-            raise bad_option(error) from error
+        return super().of(**{**options_of(preset), **options})
 
     @property
     def seed_list(self) -> tuple[int, ...]:
@@ -216,7 +212,7 @@ def value_words(value: object) -> list[str]:
     return ["none" if value is None else str(value)]
 
 
-def typed(options: Mapping[str, object]) -> str:
+def as_flags(options: Mapping[str, object]) -> str:
     """``options`` as they are typed in a shell: ``--hidden 16 8 --no-shorts``."""
     words = []
     for name, value in options.items():

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from evopine.arrays import Bytes, Floats
-from evopine.backtest.account import Account
-from evopine.backtest.broker import BrokerInputs
 from evopine.backtest.run import Backtest
 from evopine.backtest.signals import score_signals, sized_inputs
 from evopine.backtest.simulation import FEWEST_BARS_TO_TRADE, Simulation
@@ -103,14 +101,6 @@ class Strategy:
         """The bars after its training, if there are any."""
         window = self.inputs.held_out
         return self.in_sample.over(window) if len(window) >= FEWEST_BARS_TO_TRADE else None
-
-    @property
-    def account(self) -> Account:
-        return self.in_sample.account
-
-    @property
-    def broker_inputs(self) -> BrokerInputs:
-        return self.in_sample.broker_inputs
 
     def backtest(self, window: range) -> Backtest:
         """Trade any ``window`` from flat."""

@@ -1,10 +1,7 @@
 """The levels that the decision asks for."""
 
-from typing import Any
+from pydantic import Field
 
-from pydantic import Field, ValidationError
-
-from evopine.errors import bad_option
 from evopine.workspace.frozen import Frozen
 
 _STRICTER_IF_HIGHER = ("gate_years", "gate_trades", "gate_sharpe", "shared_years")
@@ -64,10 +61,3 @@ class Levels(Frozen):
             and not (name in _STRICTER_IF_HIGHER and value > usual)
             and not (name in _STRICTER_IF_LOWER and value < usual)
         )
-
-    @classmethod
-    def of(cls, **levels: Any) -> "Levels":
-        try:
-            return cls(**levels)
-        except ValidationError as error:
-            raise bad_option(error) from error

@@ -6,7 +6,7 @@ import pytest
 
 from evopine.api.fetch import fetch_data
 from evopine.errors import InputError
-from evopine.market.providers.address import is_switched_off, redirected
+from evopine.market.providers.address import is_switched_off, mirror_url
 from evopine.market.providers.exchange import Exchange
 from evopine.market.providers.link import Link, ProviderError
 from tests.market.providers.servers import Reply
@@ -54,8 +54,8 @@ def test_a_stopped_download_sends_nothing(providers):
 def test_a_mirror_replaces_the_host_and_keeps_the_path(monkeypatch):
     monkeypatch.setenv("EVOPINE_COINMETRICS_URL", "https://mirror.example/cm/")
     moved = "https://mirror.example/cm/v4/x?a=1"
-    assert redirected("Coin Metrics", "https://provider.example/v4/x?a=1") == moved
-    assert redirected("Coin Metrics", moved) == moved
+    assert mirror_url("Coin Metrics", "https://provider.example/v4/x?a=1") == moved
+    assert mirror_url("Coin Metrics", moved) == moved
 
 
 @pytest.mark.parametrize("url", ["localhost:8000", "ftp://127.0.0.1", "http://127.0.0.1:port"])

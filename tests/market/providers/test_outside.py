@@ -1,4 +1,4 @@
-"""Series from a local FRED and Coin Metrics, through the real httpx client."""
+"""Series from a local FRED and Coin Metrics, through the real HTTP client."""
 
 from itertools import pairwise
 

@@ -39,7 +39,7 @@ def is_switched_off(provider: str) -> bool:
     return is_offline() and not is_local(provider)
 
 
-def redirected(provider: str, url: str) -> str:
+def mirror_url(provider: str, url: str) -> str:
     """``url`` at the provider's mirror, if it has one."""
     base = mirror(provider)
     if base is None or url.startswith(f"{base}/"):

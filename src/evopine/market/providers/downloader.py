@@ -14,6 +14,7 @@ from evopine import progress
 from evopine.errors import EvopineError, InputError
 from evopine.market.catalog import SeriesDeclaration
 from evopine.market.inventory import Stored
+from evopine.market.market import Market
 from evopine.market.names import asset_name
 from evopine.market.providers.address import OFFLINE, is_switched_off, mirror
 from evopine.market.providers.exchange import Exchange, exchange_name
@@ -55,7 +56,7 @@ class Downloader:
     def __init__(
         self, stored: Stored, staging: Path, since: int | None = None, *, recheck: bool = False
     ) -> None:
-        self._markets = {(one.asset, Timeframe.parse(one.tf)): one for one in stored.bars}
+        self._markets = {one.market: one for one in stored.bars}
         self._stored = stored
         self._staging, self._since, self._recheck = staging, since, recheck
         self._stop = Event()
@@ -63,8 +64,9 @@ class Downloader:
         self._exchanges: dict[str, Exchange] = {}
         self._jobs: dict[str, _Job] = {}
 
-    def want_market(self, asset: str, timeframe: Timeframe) -> ProviderError | None:
+    def want_market(self, market: Market) -> ProviderError | None:
         """Add a market. If its exchange does not answer, return why; ``run`` will then fail it."""
+        asset, timeframe = market.asset, market.timeframe
         exchange = self._exchange(exchange_name(asset))
         source, silence = exchange.source_for(timeframe), None
         try:
@@ -72,8 +74,9 @@ class Downloader:
         except ProviderError as error:
             silence = error
         # Readers prefer stored bars to resampled ones, so those are the bars to continue.
-        target = timeframe if (asset, timeframe) in self._markets else source
-        name, since = f"{asset}_{target}", self._market_start(asset, target)
+        target = timeframe if market in self._markets else source
+        name = Market.of(asset, target)
+        since = self._market_start(name)
 
         def run(on_progress: OnProgress) -> History:
             found = self._history(name, exchange, asset, source, since, on_progress)
@@ -156,12 +159,12 @@ class Downloader:
         jobs = {name: job for name, job in self._jobs.items() if job.provider == provider}
         return {name: _outcome(name, job, advance) for name, job in jobs.items()}
 
-    def _market_start(self, asset: str, timeframe: Timeframe) -> int | None:
-        stored = self._markets.get((asset, timeframe))
+    def _market_start(self, market: Market) -> int | None:
+        stored = self._markets.get(market)
         if stored is None:
             return self._since
         first = to_seconds(stored.first)
-        overlap = max(first, to_seconds(stored.last) - OVERLAP_BARS * timeframe.seconds)
+        overlap = max(first, to_seconds(stored.last) - OVERLAP_BARS * market.timeframe.seconds)
         if self._since is not None:
             # A later start would leave a hole.
             return min(self._since, overlap)

@@ -12,13 +12,13 @@ import requests
 
 from evopine.arrays import Floats
 from evopine.errors import InputError
-from evopine.market.providers.address import is_local, is_offline
 from evopine.market.providers.link import (
     PACE_MARGIN,
     TIMEOUT_SECONDS,
     Answer,
     Link,
     ProviderError,
+    Session,
     Transient,
     excerpt,
     not_data,
@@ -63,23 +63,11 @@ def exchange_name(asset: str) -> str:
     )
 
 
-class _Session(requests.Session):
-    """ccxt sends every request through its session, so here ``link`` routes and checks them all."""
+class _JsonSession(Session):
+    """ccxt passes on as text what is not a JSON list or object, and could take it for an empty page."""
 
-    def __init__(self, link: Link) -> None:
-        super().__init__()
-        self._link = link
-        self.trust_env = not is_local(link.name)
-        if is_offline():
-            self.max_redirects = 0
-
-    def request(self, method: str, url: Any, *others: Any, **options: Any) -> requests.Response:
-        address = self._link.address(url)
-        self._link.raise_if_stopped()
-        answer = super().request(method, address, *others, **options)
-        # ccxt's errors do not tell a blocked region from an outage, nor carry Retry-After.
-        self._link.check(answer.status_code, answer.headers, "" if answer.ok else answer.text)
-        # ccxt passes on as text what is not a JSON list or object, and could take it for an empty page.
+    def request(self, *arguments: Any, **options: Any) -> requests.Response:
+        answer = super().request(*arguments, **options)
         with suppress(ValueError):
             if isinstance(answer.json(), list | dict):
                 return answer
@@ -92,7 +80,7 @@ class Exchange:
     def __init__(self, link: Link) -> None:
         self.link = link
         id_ = _IDS.get(link.name.upper(), link.name.lower())
-        settings = {"session": _Session(link), "timeout": TIMEOUT_SECONDS * 1000}
+        settings = {"session": _JsonSession(link), "timeout": TIMEOUT_SECONDS * 1000}
         self._client = client = getattr(ccxt, id_)(settings | _SETTINGS.get(id_, {}))
         client.rateLimit *= PACE_MARGIN
         wanted = client.options.get("fetchMarkets")

@@ -30,14 +30,13 @@ def fetch_if_missing(
 
     A model trained while a series' provider is down would have its columns inactive for good.
     """
-    asset, timeframe = market.asset, market.timeframe
     if Store(workspace).source(market):
         return None
     fetch = Fetch(workspace)
     if fetch.is_synthetic:
         return None
     try:
-        if no_answer := fetch.downloader.want_market(asset, timeframe):
+        if no_answer := fetch.downloader.want_market(market):
             raise no_answer
     except (InputError, RefusedError) as error:
         raise InputError(f"{_absence_message(market, fetch.stored)} {error}") from error
@@ -46,7 +45,7 @@ def fetch_if_missing(
     if lacking := [one for one in downloads.failures if not fetch.has_series(one.name)]:
         way_round = (
             " To train without those series, run `evopine data fetch --assets "
-            f"{asset} --tfs {timeframe}` first, or use --schema price."
+            f"{market.asset} --tfs {market.tf}` first, or use --schema price."
         )
         raise RefusedError(
             f"Could not fetch {', '.join(one.name for one in lacking)}. {lacking[0].error} "
@@ -116,7 +115,7 @@ def fetch_by_name(
         if not (wanted := timeframes or fetch.stored.timeframes(asset)):
             raise InputError(f"{asset} is not stored yet: give its timeframes, as in --tfs 6H.")
         for timeframe in wanted:
-            fetch.downloader.want_market(asset, timeframe)
+            fetch.downloader.want_market(Market.of(asset, timeframe))
     if not (assets or series or schema):
         if not fetch.stored.bars and not fetch.stored.series:
             raise InputError(
@@ -137,7 +136,7 @@ class Fetch:
     """One fetch: say what is wanted, then ``finish``."""
 
     def __init__(self, home: Workspace, since: int | None = None, replace: bool = False) -> None:
-        # Only here, so that work on stored data never pays for importing ccxt and httpx.
+        # Only here, so that work on stored data never pays for importing ccxt.
         from evopine.market.providers.downloader import Downloader
 
         self._store, self._replace = Store(home), replace
@@ -154,7 +153,7 @@ class Fetch:
         why = "New bars would lack its ready-made columns: import a newer export."
         if not has_ready_made:
             try:
-                self.downloader.want_market(market.asset, market.timeframe)
+                self.downloader.want_market(market)
                 return
             except InputError as error:
                 why = str(error)

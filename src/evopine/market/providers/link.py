@@ -5,11 +5,19 @@ import time
 from collections.abc import Callable, Mapping
 from email.utils import mktime_tz, parsedate_tz
 from threading import Event
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import requests
 
 from evopine import progress
 from evopine.errors import RefusedError
-from evopine.market.providers.address import OFFLINE, is_switched_off, redirected
+from evopine.market.providers.address import (
+    OFFLINE,
+    is_local,
+    is_offline,
+    is_switched_off,
+    mirror_url,
+)
 
 Answer = TypeVar("Answer")
 
@@ -83,12 +91,6 @@ class Link:
         self.wait(min(gap_seconds, self._last_request + gap_seconds - clock.now()))
         self._last_request = clock.now()
 
-    def address(self, url: str) -> str:
-        """Where to send a request for ``url``. No request is made without asking here."""
-        if is_switched_off(self.name):
-            raise ProviderError(f"{self.name} is switched off by {OFFLINE}: unset it to fetch.")
-        return redirected(self.name, url)
-
     def call(self, request: Callable[[], Answer]) -> Answer:
         """The answer to ``request``, which is repeated after a growing wait if it is transient."""
         if self._given_up:
@@ -149,6 +151,27 @@ class Link:
             return float(header)
         moment = _http_date(header)
         return 0 if moment is None else moment - self.now()
+
+
+class Session(requests.Session):
+    """Every request, ccxt's too, is sent through here: to its mirror if any, and then checked."""
+
+    def __init__(self, link: Link) -> None:
+        super().__init__()
+        self._link = link
+        self.trust_env = not is_local(link.name)
+        if is_offline():
+            self.max_redirects = 0
+
+    def request(self, method: str, url: Any, *others: Any, **options: Any) -> requests.Response:
+        link = self._link
+        if is_switched_off(link.name):
+            raise ProviderError(f"{link.name} is switched off by {OFFLINE}: unset it to fetch.")
+        link.raise_if_stopped()
+        answer = super().request(method, mirror_url(link.name, url), *others, **options)
+        # ccxt's errors do not tell a blocked region from an outage, nor carry Retry-After.
+        link.check(answer.status_code, answer.headers, "" if answer.ok else answer.text)
+        return answer
 
 
 def unreachable() -> Transient:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import cache
 from urllib.parse import urlencode
 
-import httpx
 import numpy as np
+import requests
 from pydantic import BaseModel
 
 from evopine.errors import InputError
@@ -14,12 +13,12 @@ from evopine.market.catalog import SeriesDeclaration
 from evopine.market.files.dated import Hints, find_times
 from evopine.market.files.formats import read_table
 from evopine.market.files.to_series import series_rows
-from evopine.market.providers.address import is_local, is_offline
 from evopine.market.providers.link import (
     TIMEOUT_SECONDS,
     Answer,
     Link,
     ProviderError,
+    Session,
     not_data,
     unreachable,
 )
@@ -32,9 +31,6 @@ _COIN_METRICS = "https://community-api.coinmetrics.io/v4/timeseries/asset-metric
 _GAP_SECONDS = 0.6
 # Coin Metrics completes a day about three hours after its end.
 _COMPLETION_SECONDS = 6 * 3600
-
-# Reading the certificates takes longer than most requests.
-_certificates = cache(httpx.create_ssl_context)
 
 
 class _MetricsPage(BaseModel):
@@ -98,19 +94,12 @@ def _finished(link: Link, series: Series, since: int | None, now: float) -> Seri
 
 def _get(link: Link, url: str, read: Callable[[bytes], Answer]) -> Answer:
     def request() -> Answer:
-        address = link.address(url)
         link.pace(_GAP_SECONDS)
         try:
-            answer = httpx.get(
-                address,
-                timeout=TIMEOUT_SECONDS,
-                verify=_certificates(),
-                follow_redirects=not is_offline(),
-                trust_env=not is_local(link.name),
-            )
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            with Session(link) as session:
+                answer = session.get(url, timeout=TIMEOUT_SECONDS)
+        except requests.RequestException as error:
             raise unreachable() from error
-        link.check(answer.status_code, answer.headers, "" if answer.is_success else answer.text)
         try:
             return read(answer.content)
         except (InputError, ValueError, KeyError) as error:

@@ -6,10 +6,8 @@ from datetime import date
 from pathlib import Path
 from typing import get_args
 
-from pydantic import ValidationError
-
 from evopine.backtest.terms import Costs
-from evopine.errors import InputError, bad_option
+from evopine.errors import InputError
 from evopine.market.files.dated import Hints
 from evopine.market.files.unpack import SavedFile, unpack
 from evopine.market.timeframe import iso_time, to_seconds
@@ -38,10 +36,7 @@ def reconcile_model(
     """Compare the files with the model from ``start`` on, at the chart's ``capital`` if given."""
     model = chosen.model
     if capital is not None:
-        try:
-            costs = Costs.model_validate(dict(model.costs) | {"capital": capital})
-        except ValidationError as error:
-            raise bad_option(error) from error
+        costs = Costs.of(**dict(model.costs) | {"capital": capital})
         model = model.model_copy(update={"costs": costs})
     strategy = loader(model)
     bars = strategy.inputs.bars

@@ -37,7 +37,7 @@ class Fills:
     @cached_property
     def price_tolerance(self) -> float:
         """TradingView rounds a fill to the tick, and stored prices may lie between ticks."""
-        return self.strategy.account.tick * 0.501
+        return self.strategy.in_sample.account.tick * 0.501
 
     def is_closed(self, trade: int) -> bool:
         """Whether the trade has an exit within the stored bars."""
@@ -61,7 +61,9 @@ class Fills:
         if not self.is_closed(trade):
             return False
         exit_ = len(self.listed) + trade
-        gap = abs(self.listed.prices[exit_] - self.strategy.broker_inputs.open[self.rows[exit_]])
+        gap = abs(
+            self.listed.prices[exit_] - self.strategy.in_sample.broker_inputs.open[self.rows[exit_]]
+        )
         named = self.listed.exit_signals[trade] in ("stop", "target")
         return named or bool(gap > self._largest_slip + self.price_tolerance)
 
@@ -111,14 +113,14 @@ class Fills:
 
     def price_cause(self) -> Diagnosis:
         """Why a market order has another price."""
-        account, bars = self.strategy.account, self.strategy.inputs.bars
+        account, bars = self.strategy.in_sample.account, self.strategy.inputs.bars
         slips = self._slips(bars.open)
         differing = int(np.sum(np.abs(slips - account.slippage) > self.price_tolerance))
         return self.slippage_cause() or other_prices(max(differing, 1), len(slips), "fills", bars)
 
     def level_cause(self, trade: int, ours: Trade) -> Diagnosis:
         """Why a stop or a target fills at another time or price."""
-        tick, trading = self.strategy.account.tick, self.strategy.model.trading
+        tick, trading = self.strategy.in_sample.account.tick, self.strategy.model.trading
         exits = self.listed.prices[len(self.listed) :]
         step = step_of(exits[[each for each in self.kept if self.left_at_a_level(each)] or [trade]])
         near = abs(exits[trade] - ours.exit_price) < max(step, tick) < ours.exit_price / 100
@@ -138,7 +140,7 @@ class Fills:
 
     def slippage_cause(self) -> Diagnosis | None:
         """The cause, if the entries all slip alike, and not as the model's do."""
-        account, ticks = self.strategy.account, self.strategy.model.costs.slippage_ticks
+        account, ticks = self.strategy.in_sample.account, self.strategy.model.costs.slippage_ticks
         slips = self._slips(self.strategy.inputs.bars.open)
         slip, tick = float(np.median(slips)), account.tick
         is_ours = abs(slip - account.slippage) <= self.price_tolerance

@@ -36,12 +36,12 @@ class Sizing:
     @cached_property
     def profits(self) -> Floats:
         """What each trade's own fills earn after the model's commission."""
-        return self._gross - self._turnover * self.strategy.account.commission
+        return self._gross - self._turnover * self.strategy.in_sample.account.commission
 
     @cached_property
     def sizes(self) -> tuple[Floats, Floats, Floats]:
         """The units that the model would order for each trade, and the least and most that agree."""
-        account, units = self.strategy.account, np.abs(self.listed.units)
+        account, units = self.strategy.in_sample.account, np.abs(self.listed.units)
         capital, slack = account.capital, 0.0
         if self.listed.number[0] != 1:
             # The earlier trades are gone, so the first size has to tell the equity.
@@ -76,7 +76,7 @@ class Sizing:
         )
 
     def size_cause(self, trade: int) -> Diagnosis:
-        units, lot = np.abs(self.listed.units), self.strategy.account.lot
+        units, lot = np.abs(self.listed.units), self.strategy.in_sample.account.lot
         wanted = self.sizes[0][trade]
         if self._wrong_profits.mean() > 0.5:
             return self.fee_cause()
@@ -94,8 +94,8 @@ class Sizing:
         return "size", (
             f"The size is {units[trade] / max(wanted, lot):.4g} times the model's, which takes "
             f"{self.strategy.model.trading.size_pct:g}% of a capital of "
-            f"{self.strategy.account.capital:,.0f}: give the chart's initial capital as --capital, "
-            "or reset the script's Size inputs."
+            f"{self.strategy.model.costs.capital:,.0f}: give the chart's initial capital as "
+            "--capital, or reset the script's Size inputs."
         )
 
     @cached_property
@@ -118,9 +118,9 @@ class Sizing:
 
     @cached_property
     def _units_per_equity(self) -> Floats:
-        inputs, signal = self.strategy.broker_inputs, self.rows - 1
+        inputs, signal = self.strategy.in_sample.broker_inputs, self.rows - 1
         return inputs.share[signal] / (
-            inputs.close[signal] * (1 + self.strategy.account.commission)
+            inputs.close[signal] * (1 + self.strategy.in_sample.account.commission)
         )
 
     @cached_property
@@ -131,8 +131,8 @@ class Sizing:
         gains = np.append(0.0, self.profits[:-1].cumsum())
         # A position that is being reversed is still held at that close, and has paid one fee.
         units, entry = self.listed.units[:-1], self.listed.prices[: len(self.listed) - 1]
-        held = units * (self.strategy.broker_inputs.close[self.rows[1:] - 1] - entry)
-        held -= np.abs(units) * entry * self.strategy.account.commission
+        held = units * (self.strategy.in_sample.broker_inputs.close[self.rows[1:] - 1] - entry)
+        held -= np.abs(units) * entry * self.strategy.in_sample.account.commission
         gains[1:] += np.where(self.reverses[1:], held - self.profits[:-1], 0.0)
         return gains
 

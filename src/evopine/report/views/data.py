@@ -80,7 +80,7 @@ def _inventory_tables(stored: Stored) -> list[Table]:
 
 
 def _fetch_tables(result: Fetched) -> list[Table]:
-    held = {f"{one.asset}_{one.tf}": (one.first, one.last, one.rows) for one in result.stored.bars}
+    held = {str(one.market): (one.first, one.last, one.rows) for one in result.stored.bars}
     held |= {one.name: (one.first, one.last, one.rows) for one in result.stored.series}
     rows = []
     for change in (*result.bars, *result.series):

@@ -5,12 +5,11 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from evopine.arrays import Floats
 from evopine.backtest.signals import score_signals
 from evopine.backtest.terms import Costs, Thresholds, TradeOptions
-from evopine.errors import InputError, RefusedError, bad_option
+from evopine.errors import InputError, RefusedError
 from evopine.features.matrix import column_needs, warmup_bars
 from evopine.features.schema import Schema
 from evopine.market.timeframe import DAY_SECONDS, iso_date, to_datetime, to_seconds
@@ -142,8 +141,5 @@ def imported_terms(
         raise InputError(f"{flag(unknown[0])} is no cost or trade option: leave it out.")
     if origin["train_end"] is None:
         raise InputError("--train-end is needed: bars that it was trained on are never its OOS.")
-    try:
-        recipe = ImportedRecipe.model_validate({"trained": "elsewhere"} | origin | terms)
-        return recipe, Thresholds(entry=entry, exit=exit_)
-    except ValidationError as error:
-        raise bad_option(error) from error
+    recipe = ImportedRecipe.of(trained="elsewhere", **origin, **terms)
+    return recipe, Thresholds.of(entry=entry, exit=exit_)
