@@ -18,6 +18,17 @@ class InputError(EvopineError):
     exit_status = 2
 
 
+class StoredStateError(InputError):
+    """Something stored stands in the way. A caller with a better remedy can quote the ``cause``."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return "{}: {}.".format(*self.args)
+
+
 class RefusedError(EvopineError):
     """The input was understood, and a check or a gate said no."""
 

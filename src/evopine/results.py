@@ -21,13 +21,8 @@ class Result:
         import_module("IPython.display").display(*bundles, raw=True)
 
 
-def shown_as(*attributes: str) -> Mapping[str, tuple[str, ...]]:
-    """Metadata for a dataclass field that JSON shows as these attributes of its owner instead."""
-    return {"json": attributes}
-
-
-BULKY = shown_as()
-"""Metadata for a field, such as an equity curve, that is left out of JSON."""
+BULKY = {"json": False}
+"""Metadata for a dataclass field, such as an equity curve, that is left out of JSON."""
 
 
 def plain(value: Any) -> Any:
@@ -39,7 +34,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, date):
         return value.isoformat().replace("+00:00", "Z")
     if is_dataclass(value):
-        shown = (name for each in fields(value) for name in each.metadata.get("json", [each.name]))
+        shown = (each.name for each in fields(value) if each.metadata.get("json", True))
         return {name.rstrip("_"): plain(getattr(value, name)) for name in shown}
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}

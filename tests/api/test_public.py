@@ -1,4 +1,7 @@
 import ast
+import dataclasses
+import json
+import multiprocessing
 import pkgutil
 import runpy
 import subprocess
@@ -96,3 +99,23 @@ def test_a_higher_fee_costs_the_same_trades_more(example):
     cheap, dear = (line.split() for line in example("own_signals.py").splitlines())
     assert cheap[3] == dear[3] != "0"
     assert float(cheap[-1].rstrip("%")) > float(dear[-1].rstrip("%"))
+
+
+def train_in_a_pool(workspace, seeds):
+    options = QUICK_OPTIONS | {"seeds": seeds, "parallel_jobs": 2, "workspace": workspace}
+    return len(evopine.train(ASSET, TF, tag="a", **options).models)
+
+
+def test_it_trains_and_refuses_inside_a_users_process_pool(synthetic_workspace):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply_async(train_in_a_pool, (synthetic_workspace, 2)).get(120) == 2
+        with pytest.raises(evopine.InputError, match=r"holds another recipe.*use a new tag"):
+            pool.apply_async(train_in_a_pool, (synthetic_workspace, 3)).get(120)
+
+
+def test_a_results_fields_hold_its_json_keys(synthetic_workspace):
+    evopine.train(ASSET, TF, tag="a", workspace=synthetic_workspace, **QUICK_OPTIONS)
+    row = evopine.replay("a", workspace=synthetic_workspace).rows[0]
+    fields = dataclasses.asdict(row)
+    assert set(json.loads(evopine.to_json(row))) <= {name.rstrip("_") for name in fields}
+    assert (fields["asset"], fields["oos"]["trades"]) == (ASSET, row.held_out.strategy.trades)

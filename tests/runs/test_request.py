@@ -68,12 +68,15 @@ def test_it_says_what_it_took_from_the_tag_and_not_from_the_settings(cli, tmp_pa
     (tmp_path / "evopine.toml").write_text("[recipe]\nstop_pct = 9")
     again = cli(*TRAIN, "--tag", "a", "--json")
     assert again.json["models"][0]["reused"]
-    assert again.err == "From tag a: --stop-pct 5.0.\n"
+    assert again.json["notes"][:2] == [
+        "From tag a, as they were when it was made: --stop-pct 5.0.",
+        "Tag a exists, so these are not taken from evopine.toml: stop_pct = 9.0.",
+    ]
 
 
 @pytest.mark.parametrize(("made", "asked"), [("default", "classic"), ("classic", "default")])
 def test_the_other_named_recipe_is_refused(cli, made, asked):
-    cli(*TRAIN, "--tag", "a", "--recipe", made)
+    cli(*TRAIN, "--tag", "a", "--recipe", made, "--step-size", 0.01)
     assert "holds another recipe" in refusal(cli(*TRAIN, "--tag", "a", "--recipe", asked))
 
 
@@ -108,10 +111,24 @@ def test_a_structure_that_joins_an_experiment_is_trained_like_the_others(cli, wo
     file.write_text(f"{text}\nl2 = 0.5")
     assert cli("experiment", file).status == 0
     file.write_text(f'structures = ["grouped", "dense"]\n{text}')
-    assert "From tag e_dense: --l2 0.5." in cli("experiment", file).err
+    assert "e_dense, as they were when it was made: --l2 0.5." in cli("experiment", file).out
     recipes = [tag.manifest().recipe for tag in all_tags(Workspace(workspace))]
     assert [(each.input_structure, each.l2) for each in recipes] == [
         ("dense", 0.5),
         ("grouped", 0.5),
         ("random_sparse", 0.5),
     ]
+
+
+def test_a_reproduced_tag_keeps_a_commission_that_is_not_the_default(cli, workspace):
+    path = cli(*TRAIN, "--tag", "a", "--commission-pct", 0.4, "--json").json["models"][0]["path"]
+    cli("reproduce", path, "--tag", "again")
+    assert Tag(Workspace(workspace), "again").manifest().commission_stated
+
+
+def test_an_experiment_walks_an_existing_tag_by_its_own_windows(cli, tmp_path):
+    cli("walkforward", *TRAIN[1:], "--tag", "e_dense", "--step-months", 6)
+    file = tmp_path / "e.toml"
+    more = 'structures = ["dense", "random_sparse"]\nwalkforward = true'
+    file.write_text(f"{more}\n{file.read_text()}")
+    assert cli("experiment", file).status == 0

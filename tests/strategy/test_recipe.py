@@ -13,6 +13,7 @@ from evopine.strategy.strategy import Strategy, inputs_for
 from evopine.strategy.window import MarketData, training_set, training_stop
 from evopine.training.fit import fit_seed
 from evopine.validation.replay import replay_model
+from evopine.workspace.migrations import earlier_values
 from tests.markets import QUICK_OPTIONS, small_market
 
 DATA = MarketData(small_market().bars, {each.name: each for each in small_market().series})
@@ -131,6 +132,8 @@ def test_classic_does_not_move_with_the_defaults():
     pinned |= {"population": 24, "step_size": 0.03, "fold_objective": "robust", "folds": 6}
     pinned |= {"l2": 0.01, "entry_deviations": 0.25, "exit_deviations": -0.25}
     pinned |= {"threshold_search": True, "size_pct": 100, "daily_vol_target_pct": None}
+
+    pinned |= earlier_values(Recipe)
 
     assert pinned.items() <= Recipe.of("classic").options().items()
 

@@ -50,7 +50,7 @@ def schema_for(named: str | Path | None) -> str | Path:
 
 def levels_for(levels: Mapping[str, Any]) -> Levels:
     """``levels`` over the file's. Whoever reports a decision says which are not the defaults."""
-    return Levels.of(**{**read_defaults().levels, **levels})
+    return Levels.from_options(**{**read_defaults().levels, **levels})
 
 
 def workers_for(

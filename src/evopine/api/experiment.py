@@ -20,7 +20,6 @@ from evopine.runs.experiment_file import Design, design_of, read_design
 from evopine.runs.loading import Loader
 from evopine.runs.plan import execute_plans
 from evopine.runs.run import Run
-from evopine.words import joined
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 
@@ -65,20 +64,26 @@ def _run(
 ) -> Experiment:
     tags, baseline = tuple(design.structures), design.baseline
     folder = report_folder(space, out, space.tag(tags[0]) / "experiment")
-    plans = plan_experiment(space, design)
+    plans, notes = plan_experiment(space, design)
     if baseline not in tags:
         found = find_baselines(Loader(space), baseline, design.markets).values()
         for plan, each in zip(plans[tags[0]], found, strict=True):
             if isinstance(each, Run):
                 require_like_baseline(plan, each)
-    notes = [f"Added as matched controls: {joined(design.added)}."] if design.added else []
     for note in notes:
         progress.note(note)
     for tag in tags:
         execute_plans(plans.pop(tag), workers)
     levels = design.levels.model_dump()
-    comparison = compare(tags, baseline=baseline, sweep=design.sweep, workspace=space, **levels)
-    written = write_findings(space, comparison.noting(*notes), baseline, design.name, folder)
+    comparison = compare(
+        tags,
+        markets=design.markets,
+        baseline=baseline,
+        sweep=design.sweep,
+        workspace=space,
+        **levels,
+    )
+    written = write_findings(space, comparison.with_notes(*notes), baseline, design.name, folder)
     return Experiment(**vars(written), name=design.name, tags=tags)
 
 

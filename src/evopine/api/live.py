@@ -67,8 +67,8 @@ def promote(
     markets = select_markets(manifest.markets, asset, tf, f"the markets of {tag}")
     runs = [Run.of(target, market, sweep) for market in markets]
     walks = {run: require_walk(run) for run in runs}
-    usual_pct = read_defaults().recipe.get("commission_pct")
-    fee_pct = commission_to_check(target, manifest, commission_pct, usual_pct)
+    settings_pct = read_defaults().recipe.get("commission_pct")
+    fee_pct = commission_to_check(target, manifest, commission_pct, settings_pct)
     for run, walk in walks.items():
         require_commission(run, manifest.recipe, walk, fee_pct)
     for run, walk in walks.items():
@@ -114,7 +114,7 @@ def refresh(
         'up to date'
     """
     space, workers = Workspace.at(workspace), workers_for(es_workers, parallel_jobs, scheduler)
-    Levels.of(**levels)
+    Levels.from_options(**levels)
     # Before the lock, which would make the folder.
     read_live(space, lambda live: live.select(tag, asset, tf))
     with changing(space) as live:

@@ -52,7 +52,7 @@ def write_report(
         if sweep is not None:
             raise
         try:
-            comparison = judge(sweep=False).noting(
+            comparison = judge(sweep=False).with_notes(
                 f"This decision leaves the sweeps out. {refusal}"
             )
         except RefusedError:

@@ -78,14 +78,13 @@ def train(
         from evopine.live.promotion import promote_runs, require_promotable, write_presets
         from evopine.live.refit import extend_walk
 
-        usual_pct = request.usual.get("commission_pct") if recipe is None else None
-        require_promotable(manifest, usual_pct, "--promote" if promote else "--preset")
+        require_promotable(manifest, "--promote" if promote else "--preset")
     workers = workers_for(es_workers, parallel_jobs, scheduler)
     runs = [Run(target, market, sweep) for market in markets_named(assets, tfs)]
     plans = [Plan.on_todays_data(run, manifest) for run in runs]
     check_plans(plans)
-    request.note_inherited(target, manifest.recipe)
-    trained = Training.of(runs, execute_plans(plans, workers).fresh)
+    notes = request.notes(target, manifest.recipe)
+    trained = Training.of(runs, execute_plans(plans, workers).trained_now, notes)
     if not (promote or preset):
         return trained
     runs = [Run.of(target, run.market, None) for run in runs]
@@ -166,7 +165,7 @@ def sweep(tag: str, *, es_workers: int | None = None, workspace: WorkspaceLike =
     target, workers = Tag(Workspace.at(workspace), tag), workers_for(es_workers)
     manifest = target.manifest()
     runs = [Run(target, market, swept=True) for market in manifest.markets]
-    notes = [note for run in runs for note in caveats(tag, run.other.ensemble())]
+    notes = [note for run in runs for note in caveats(tag, run.other_variant.ensemble())]
     execute_plans([Plan.as_recorded(run, manifest) for run in runs], workers)
     models = (row for run in runs for row in swept_models(target, run.market))
     return Sweep(tag, tuple(models), tuple(dict.fromkeys(notes)))

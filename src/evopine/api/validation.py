@@ -17,7 +17,7 @@ from evopine.runs.run import Run
 from evopine.runs.tag import Tag
 from evopine.strategy.caveats import caveats
 from evopine.strategy.recipe import Recipe
-from evopine.validation.walk_result import WalkForward, walk_result
+from evopine.validation.walk_result import WalkForward
 from evopine.workspace.layout import Workspace, WorkspaceLike
 
 
@@ -73,12 +73,14 @@ def walkforward(
     plans = []
     for market in markets:
         plan = Plan.as_recorded if market in held else Plan.on_todays_data
-        plans.append(plan(Run.of(target, market, sweep), manifest).walking(first_day, step_months))
+        plans.append(
+            plan(Run.of(target, market, sweep), manifest).with_walk(first_day, step_months)
+        )
     check_plans(plans)
     results, notes = [], []
-    for each, (walk, oos) in zip(plans, execute_plans(plans, workers).walks, strict=True):
+    for each, (walk, result) in zip(plans, execute_plans(plans, workers).walks, strict=True):
         ensemble = each.run.ensemble()
-        results.append(walk_result(walk, oos))
+        results.append(result)
         notes += [*caveats(tag, ensemble), *walk.caveats(tag, ensemble.inactive_names)]
     return WalkForward(tag, tuple(results), tuple(dict.fromkeys(notes)))
 
@@ -122,4 +124,4 @@ def compare(
     if baseline is not None:
         uncovered = (market for market, found in baselines.items() if found is None)
         notes += [f"{baseline} is not for {it}, so there is no baseline there." for it in uncovered]
-    return compare_tags(candidates, baselines, sweep, asked).noting(*notes)
+    return compare_tags(candidates, baselines, sweep, asked).with_notes(*notes)

@@ -1,7 +1,7 @@
 """Testing on stored data that no column looks ahead, or depends on bars before its warm-up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
@@ -25,7 +25,7 @@ from evopine.market.names import asset_name
 from evopine.market.series import Series
 from evopine.market.store import Store
 from evopine.market.timeframe import DAY_SECONDS, iso_time, to_datetime, to_seconds
-from evopine.results import Result, shown_as
+from evopine.results import Result
 
 TOLERANCE = 1e-6
 """The most that history older than the warm-up may move a value; relative for values beyond ±1."""
@@ -38,7 +38,8 @@ class ColumnCheck:
     """One column. Its figures describe the bars after the warm-up on which it has a value.
 
     ``leaks_at`` is a bar whose value changed when later data was cut off. ``history_effect`` is the
-    most that a value moved when history older than the warm-up was cut off.
+    most that a value moved when history older than the warm-up was cut off. ``foresight`` is what the
+    leakage test found in a ready-made column.
     """
 
     name: str
@@ -53,12 +54,7 @@ class ColumnCheck:
     highest: float | None
     leaks_at: datetime | None
     history_effect: float
-    leakage: Leak | None = field(metadata=shown_as("foresight"))
-
-    @property
-    def foresight(self) -> Leak | None:
-        """``leakage``, under its JSON key."""
-        return self.leakage
+    foresight: Leak | None
 
 
 @dataclass(frozen=True)
@@ -148,7 +144,7 @@ def check_market(schema: Schema, bars: Bars, series: Mapping[str, Series]) -> Ma
                 highest=highest,
                 leaks_at=to_datetime(bars.time[leaks[place]]) if place in leaks else None,
                 history_effect=float(effects[place]),
-                leakage=None if source is None else find_leak(source, bars.close),
+                foresight=None if source is None else find_leak(source, bars.close),
             )
         )
     failures = dict.fromkeys(failure for column in columns for failure in _failures(column))
@@ -236,9 +232,9 @@ def _failures(column: ColumnCheck) -> list[str]:
             f"{column.name!r} moves by {column.history_effect:.1e} with history older than the "
             "warm-up: use fema or sma for ema, or raise min_warmup_bars in the schema."
         )
-    if column.leakage:
+    if column.foresight:
         failures.append(
-            f"{column.name!r} {column.leakage}: look for a plot offset, a repainting pivot or "
+            f"{column.name!r} {column.foresight}: look for a plot offset, a repainting pivot or "
             "lookahead in its script."
         )
     return failures

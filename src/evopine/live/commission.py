@@ -12,9 +12,9 @@ from evopine.validation.walk_record import WalkRecord
 
 
 def commission_to_check(
-    tag: Tag, manifest: TagManifest, given_pct: float | None, usual_pct: float | None
+    tag: Tag, manifest: TagManifest, given_pct: float | None, settings_pct: float | None
 ) -> float | None:
-    """The fee that is given now, or for a tag that lacks one the ``usual_pct`` of evopine.toml.
+    """The fee that is given now, or for a tag that lacks one the ``settings_pct`` of evopine.toml.
 
     None leaves the tag's own, which is refused if it is only the default.
     """
@@ -22,19 +22,19 @@ def commission_to_check(
     if given_pct is not None:
         return given_pct
     if manifest.commission_stated:
-        if usual_pct not in (None, own_pct):
+        if settings_pct not in (None, own_pct):
             progress.note(
                 f"{tag.name} keeps the commission of {own_pct:g}% that you gave it, although "
-                f"evopine.toml now says {usual_pct:g}%."
+                f"evopine.toml now says {settings_pct:g}%."
             )
         return None
-    if usual_pct is None:
+    if settings_pct is None:
         raise RefusedError(
             f"{tag.name} was judged at the default commission of {own_pct:g}% a side, and retail "
             "fees are often several times that: state your own with `evopine promote --tag "
             f"{tag.name} --commission-pct FEE`."
         )
-    return usual_pct
+    return settings_pct
 
 
 def require_commission(run: Run, recipe: Recipe, walk: WalkRecord, fee_pct: float | None) -> None:

@@ -11,7 +11,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from evopine.errors import EvopineError
+from evopine.errors import EvopineError, StoredStateError
 from evopine.live.live_files import parameters_of, winner_row
 from evopine.live.live_set import MODEL, PARAMETERS, WINNERS, LiveSet
 from evopine.market.market import Market, OnMarket
@@ -22,7 +22,6 @@ from evopine.runs.loading import strategy_as_of
 from evopine.strategy.model import Model
 from evopine.workspace.csv_text import csv_cell
 from evopine.workspace.digests import as_written
-from evopine.workspace.documents import UnreadableError
 from evopine.workspace.layout import PRESET, STRATEGY, Workspace
 
 _MOST_NAMED = 5
@@ -115,8 +114,8 @@ def _model_drifts(live: LiveSet, market: Market) -> list[str]:
     path = live.path(market, MODEL)
     try:
         own = parameters_of(load_model(path), live.index.markets[market].tag)
-    except UnreadableError as error:
-        return [error.problem]
+    except StoredStateError as error:
+        return [error.cause.removeprefix(f"{path} ")]
     if not live.is_intact(market, PARAMETERS):
         return []
     return _differences(plain(own), _json(live.path(market, PARAMETERS)), "the parameter file")

@@ -45,7 +45,7 @@ def extend_with_live(walk: WalkRecord, live: Strategy) -> WalkRecord | None:
             trained=Span.of(bars, live.inputs.trained),
             tested=Span.of(bars, unseen),
             inactive=model.inactive_names,
-            ensemble=Predictions.by(model, live.inputs.features[unseen.start :]),
+            ensemble=Predictions.of(model, live.inputs.features[unseen.start :]),
             seeds={},
         )
         windows += (own,)

@@ -74,7 +74,7 @@ def require_walk(run: Run) -> WalkRecord:
     )
 
 
-def require_promotable(manifest: TagManifest, usual_pct: float | None, option: str) -> None:
+def require_promotable(manifest: TagManifest, option: str) -> None:
     """Refuse ``train --promote`` or ``--preset`` before it trains what could not go on to the gate."""
     recipe = manifest.recipe
     if recipe.input_structure != "dense":
@@ -83,7 +83,7 @@ def require_promotable(manifest: TagManifest, usual_pct: float | None, option: s
             "be compared with its control: leave it out, and use `evopine walkforward`, `compare` "
             "and `promote`."
         )
-    if not (manifest.commission_stated or usual_pct == recipe.commission_pct):
+    if not manifest.commission_stated:
         raise RefusedError(
             f"{option} needs your own fee, since retail fees are often several times the default "
             f"{recipe.commission_pct:g}% a side: add --commission-pct FEE."

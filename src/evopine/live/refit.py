@@ -70,7 +70,7 @@ def extend_walk(run: Run, like: WalkRecord | None, workers: Workers) -> None:
         if (walk := control.walk()) and (walk.start, walk.step_months) == windows:
             runs.append(control)
     for each in runs:
-        plans = [Plan.as_recorded(each, each.tag.manifest()).walking(*windows)]
+        plans = [Plan.as_recorded(each, each.tag.manifest()).with_walk(*windows)]
         check_plans(plans)
         execute_plans(plans, workers)
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from evopine.backtest.simulation import Performance
-from evopine.errors import EvopineError, RefusedError
+from evopine.errors import EvopineError, RefusedError, StoredStateError
 from evopine.live.changes import Winner, put_live
 from evopine.live.commission import require_commission, walk_command
 from evopine.live.drift import drifts_of
@@ -18,8 +18,9 @@ from evopine.market.market import Market, OnMarket
 from evopine.parallel.jobs import Workers
 from evopine.results import Result
 from evopine.runs.loading import Loader
+from evopine.runs.plan import Plan
 from evopine.runs.run import Run
-from evopine.runs.tag import Tag, TagConflictError, TagManifest
+from evopine.runs.tag import Tag, TagManifest
 from evopine.strategy.model import Model
 from evopine.validation.evaluation import Evaluation
 from evopine.validation.levels import Levels
@@ -71,7 +72,7 @@ def refresh_markets(
     rows, notes, winners = [], [], list[tuple[Action, Winner]]()
     for market in markets:
         entry = live.index.markets[market]
-        asked = Levels.of(**{**entry.promotion.levels.model_dump(), **levels})
+        asked = Levels.from_options(**{**entry.promotion.levels.model_dump(), **levels})
         row = Refreshed(market, entry.tag, entry.since, entry.earlier)
         try:
             model = live.model(market)
@@ -118,15 +119,18 @@ def _extend(
         )
     require_commission(run, model.recipe, like, commission_pct)
     notes = [] if tag.exists else [f"Tag {tag.name} had been deleted, and was trained again."]
-    markets = {market: live.index.markets[market].tag_data}
-    manifest = TagManifest(
-        recipe=model.recipe, inputs=model.inputs, markets=markets, commission_stated=True
+    # Its commission was stated when it was promoted.
+    stated, record = (
+        {"commission_pct": model.recipe.commission_pct},
+        live.index.markets[market].tag_data,
     )
+    manifest = TagManifest.asking(model.recipe, model.inputs, stated, record)
     try:
         with locked(tag.folder):
             tag.bind(manifest)
-        extend_walk(run, like, workers)
-    except TagConflictError as error:
+        Plan.as_recorded(run, manifest)
+    except StoredStateError as error:
         command = walk_command(f"{tag.name}_again", model.recipe, market, like)
         raise RefusedError(f"{error.cause}: run `{command}`, and promote that tag.") from error
+    extend_walk(run, like, workers)
     return notes

@@ -9,7 +9,7 @@ from pydantic_core import core_schema
 from evopine.errors import InputError
 from evopine.market.names import asset_name
 from evopine.market.timeframe import Timeframe
-from evopine.results import shown_as
+from evopine.results import BULKY
 
 SYNTHETIC_PREFIX = "SYNTHETIC"
 
@@ -55,21 +55,16 @@ class Market(str):
 
 @dataclass(frozen=True)
 class OnMarket:
-    """The base of a result that is about one market."""
+    """The base of a result that is about one market. JSON and data frames show its parts."""
 
-    market: Market = field(metadata=shown_as("asset", "tf", "synthetic"))
+    market: Market = field(metadata=BULKY, repr=False)
+    asset: str = field(init=False)
+    tf: str = field(init=False)
+    synthetic: bool = field(init=False)
 
-    @property
-    def asset(self) -> str:
-        return self.market.asset
-
-    @property
-    def tf(self) -> str:
-        return self.market.tf
-
-    @property
-    def synthetic(self) -> bool:
-        return self.market.synthetic
+    def __post_init__(self) -> None:
+        market = self.market
+        vars(self).update(asset=market.asset, tf=market.tf, synthetic=market.synthetic)
 
 
 def select_markets(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from multiprocessing import current_process
 from typing import Self
 
 from evopine import progress
@@ -52,6 +53,9 @@ class Workers:
         worthwhile = max(jobs // _JOBS_THAT_PAY_FOR_A_PROCESS, cores // _THREADS_THAT_PAY)
         fitting = cores // (self.es_workers or 1)
         processes = max(min(self.parallel_jobs or min(worthwhile, fitting), jobs), 1)
+        if current_process().daemon:
+            # Such as a worker of the user's own pool, which Python allows no children.
+            processes = 1
         if self.es_workers:
             return [self.es_workers] * processes
         return [

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from evopine.backtest.metrics import Metrics
-from evopine.market.market import Market, OnMarket
-from evopine.results import Result, shown_as
+from evopine.market.market import OnMarket
+from evopine.results import BULKY, Result
 from evopine.runs.run import Run
 from evopine.strategy.caveats import caveats
 from evopine.strategy.model import Model
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class TrainedModel(OnMarket):
     """``seed`` is None for an ensemble. ``reused`` means that an earlier run had trained it."""
 
-    market: Market = field(metadata=shown_as("asset", "tf"))
+    synthetic: bool = field(init=False, metadata=BULKY)
     path: Path
     seed: int | None
     evaluations: int
@@ -58,13 +58,15 @@ class Training(Result):
     promotion: "Promotion | None" = None
 
     @classmethod
-    def of(cls, runs: Sequence[Run], fresh: Set[Path]) -> Self:
-        """Of one tag's ``runs``, whose ``fresh`` seeds have just been trained."""
-        name, models, ensembles, notes = runs[0].tag.name, [], [], []
+    def of(cls, runs: Sequence[Run], trained_now: Set[Path], notes: list[str]) -> Self:
+        """Of one tag's ``runs``, given the files of the seeds that were trained now."""
+        name, models, ensembles = runs[0].tag.name, [], []
         for run in (Run(each.tag, each.market) for each in runs):
             seeds, ensemble = run.files.seeds.values(), run.ensemble()
-            models += [TrainedModel.of(run.load(it), it, reused=it not in fresh) for it in seeds]
-            reused = fresh.isdisjoint(seeds)
+            models += [
+                TrainedModel.of(run.load(it), it, reused=it not in trained_now) for it in seeds
+            ]
+            reused = trained_now.isdisjoint(seeds)
             ensembles.append(TrainedModel.of(ensemble, run.files.combined, reused=reused))
             notes += caveats(name, ensemble)
         return cls(name, tuple(models), tuple(ensembles), tuple(dict.fromkeys(notes)))

@@ -33,7 +33,7 @@ class Comparison(Result):
         metadata=BULKY, repr=False, compare=False
     )
 
-    def noting(self, *notes: str) -> Self:
+    def with_notes(self, *notes: str) -> Self:
         """With ``notes`` before its own."""
         return replace(self, notes=(*notes, *self.notes))
 
@@ -99,7 +99,7 @@ def _swept_alike(tags: Sequence[Tag], market: Market, sweep: bool | None) -> dic
 
 def _load(loader: Loader, run: Run, *, walked: bool = True) -> Candidate:
     name, walk = run.tag.name, run.walk() if walked else None
-    if walked and not walk and run.other.walk_path.exists():
+    if walked and not walk and run.other_variant.walk_path.exists():
         has, lacks = ("without", "--sweep") if run.swept else ("with", "--no-sweep")
         raise RefusedError(
             f"{name} was walked forward {has} sweeps, which is another recipe: run "

@@ -2,18 +2,20 @@
 
 from dataclasses import replace
 
-from evopine.errors import InputError, RefusedError
+from evopine.errors import InputError, RefusedError, StoredStateError
 from evopine.runs.experiment_file import Design
 from evopine.runs.plan import Plan, check_plans
 from evopine.runs.run import Run
-from evopine.runs.tag import Tag, TagConflictError
+from evopine.runs.tag import Tag
 from evopine.strategy.recipe import Recipe
 from evopine.words import joined
 from evopine.workspace.layout import Workspace
 
 
-def plan_experiment(workspace: Workspace, design: Design) -> dict[str, list[Plan]]:
-    """Each tag's plans, checked."""
+def plan_experiment(
+    workspace: Workspace, design: Design
+) -> tuple[dict[str, list[Plan]], list[str]]:
+    """Each tag's plans, checked, and notes on what was not in the file."""
     tags, plans = [Tag(workspace, name) for name in design.structures], {}
     # The tags differ only in their structures, so one that exists supplies the options of all.
     source = next((tag for tag in tags if tag.exists), tags[0])
@@ -24,14 +26,17 @@ def plan_experiment(workspace: Workspace, design: Design) -> dict[str, list[Plan
             manifest = shared.model_copy(update={"recipe": recipe})
             runs = (Run(tag, market, design.sweep) for market in design.markets)
             plans[tag.name] = [Plan.on_todays_data(run, manifest) for run in runs]
-    except TagConflictError as error:
+    except StoredStateError as error:
+        if not source.exists:
+            raise
         raise InputError(f"{error} For an experiment, change its name.") from error
     if walking := design.walking:
         for own in plans.values():
-            own[:] = (plan.walking(walking.start, walking.step_months) for plan in own)
+            own[:] = (plan.with_walk(walking.start, walking.step_months) for plan in own)
     check_plans([plan for own in plans.values() for plan in own])
-    design.request.note_inherited(source, Recipe.of(shared.recipe, input_structure="dense"))
-    return plans
+    notes = [f"Added as matched controls: {joined(design.added)}."] if design.added else []
+    recipe = Recipe.of(shared.recipe, input_structure="dense")
+    return plans, notes + design.request.notes(source, recipe)
 
 
 def require_like_baseline(plan: Plan, baseline: Run) -> None:
@@ -40,10 +45,10 @@ def require_like_baseline(plan: Plan, baseline: Run) -> None:
     windows = [(each.span, each.step_months) if each else None for each in (walk, plan.walk)]
     alike = {
         "seeds": theirs.recipe.seed_list == plan.manifest.recipe.seed_list,
-        "costs": theirs.costs == plan.own.costs,
+        "costs": theirs.costs == plan.training.costs,
         "sweep": baseline.has_sweep or not plan.run.swept,
         "walk-forward": windows[0] == windows[1],
-        "training bars": bool(plan.walk) or theirs.data.span == plan.own.record.span,
+        "training bars": bool(plan.walk) or theirs.data.span == plan.training.record.span,
     }
     if differing := [what for what, same in alike.items() if not same]:
         raise RefusedError(

@@ -16,7 +16,7 @@ from evopine.runs.request import RecipeRequest
 from evopine.strategy.recipe import SEED_STEP, InputStructure, Recipe
 from evopine.strategy.structure import CONTROLS
 from evopine.validation.levels import Levels
-from evopine.validation.walkforward import LONGEST_STEP_MONTHS
+from evopine.validation.walkforward import DEFAULT_STEP_MONTHS, LONGEST_STEP_MONTHS
 from evopine.workspace.frozen import Frozen
 from evopine.workspace.layout import checked_name
 from evopine.workspace.settings import read_toml, with_nones
@@ -24,7 +24,7 @@ from evopine.workspace.settings import read_toml, with_nones
 
 class WalkOptions(Frozen):
     start: date | None = None
-    step_months: int | None = Field(default=None, ge=1, le=LONGEST_STEP_MONTHS)
+    step_months: int = Field(default=DEFAULT_STEP_MONTHS, ge=1, le=LONGEST_STEP_MONTHS)
 
 
 class _File(Frozen):

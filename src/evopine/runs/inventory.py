@@ -55,7 +55,7 @@ def summaries(tag: Tag, live_tags: Mapping[Market, str]) -> Iterator[RunSummary]
             seeds=manifest.recipe.seeds,
             trained=run.files.combined.exists(),
             swept=run.has_sweep,
-            walked=run.walk_path.exists() or run.other.walk_path.exists(),
+            walked=run.walk_path.exists() or run.other_variant.walk_path.exists(),
             live=live_tags.get(market) == tag.name,
             megabytes=round(size / 1e6, 2),
         )

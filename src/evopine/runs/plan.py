@@ -6,18 +6,18 @@ from datetime import date
 from pathlib import Path
 from typing import Self
 
-from evopine.backtest.simulation import Simulation
+from evopine.errors import StoredStateError
 from evopine.market.timeframe import iso_date, to_seconds
 from evopine.parallel.jobs import Workers
 from evopine.runs.jobs import TrainingJob, check_jobs, run_training
 from evopine.runs.loading import data_to_train_on, load_market
 from evopine.runs.run import Run
-from evopine.runs.tag import TagConflictError, TagManifest
+from evopine.runs.tag import TagManifest
 from evopine.runs.trials import record_training, record_walk
-from evopine.strategy.ensemble import Ensemble
 from evopine.strategy.strategy import as_recorded
 from evopine.strategy.window import MarketData, TrainingSet, training_set, training_stop
 from evopine.validation.walk_record import WalkRecord
+from evopine.validation.walk_result import WalkResult, walk_result
 from evopine.validation.walkforward import DEFAULT_STEP_MONTHS, WalkPlan, plan_walk, stitch
 from evopine.workspace.atomic import locked
 from evopine.workspace.documents import write_document
@@ -25,7 +25,7 @@ from evopine.workspace.documents import write_document
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """``own`` is the tag's own training. ``walk`` adds the windows of a walk-forward.
+    """``training`` is the tag's own. ``walk`` adds the windows of a walk-forward.
 
     ``manifest`` is what the tag will be bound to, and ``data`` reaches the last stored bar.
     """
@@ -33,7 +33,7 @@ class Plan:
     run: Run
     manifest: TagManifest
     data: MarketData
-    own: TrainingSet
+    training: TrainingSet
     walk: WalkPlan | None = None
 
     @classmethod
@@ -41,9 +41,11 @@ class Plan:
         """As the recipe would train today. Refused if the tag has trained on other data."""
         tag, recipe, schema = run.tag, manifest.recipe, manifest.inputs
         data = data_to_train_on(tag.workspace, run.market, schema, resumes=tag.exists)
-        own = training_set(recipe, schema, data, training_stop(recipe, data.bars))
-        bound = tag.manifest_with(manifest.model_copy(update={"markets": {run.market: own.record}}))
-        return cls(run, bound, as_recorded(own.record, data), own)
+        training = training_set(recipe, schema, data, training_stop(recipe, data.bars))
+        bound = tag.manifest_with(
+            manifest.model_copy(update={"markets": {run.market: training.record}})
+        )
+        return cls(run, bound, as_recorded(training.record, data), training)
 
     @classmethod
     def as_recorded(cls, run: Run, manifest: TagManifest) -> Self:
@@ -51,18 +53,18 @@ class Plan:
         record, schema = manifest.markets[run.market], manifest.inputs
         data = as_recorded(record, load_market(run.tag.workspace, run.market, schema))
         stop = data.bars.closed_by(to_seconds(record.train_end))
-        own = training_set(manifest.recipe, schema, data, stop)
-        if own.record != record:
-            raise TagConflictError(
+        training = training_set(manifest.recipe, schema, data, stop)
+        if training.record != record:
+            raise StoredStateError(
                 f"The stored bars or series of {run.market} are no longer those that tag "
                 f"{run.tag.name} was trained on",
                 "train under a new tag",
             )
-        return cls(run, run.tag.manifest_with(manifest), data, own)
+        return cls(run, run.tag.manifest_with(manifest), data, training)
 
-    def walking(self, start: date | None = None, step_months: int | None = None) -> Self:
+    def with_walk(self, start: date | None = None, step_months: int | None = None) -> Self:
         """With a walk-forward. What is left out is as in the run's last one, swept or not."""
-        if last := self.run.walk() or self.run.other.walk():
+        if last := self.run.walk() or self.run.other_variant.walk():
             start = start or last.start
             step_months = last.step_months if step_months is None else step_months
         step = DEFAULT_STEP_MONTHS if step_months is None else step_months
@@ -86,10 +88,10 @@ class Plan:
 
 @dataclass(frozen=True)
 class Executed:
-    """``fresh`` has the files of the seeds that were trained now, and ``walks`` each walk-forward."""
+    """The files of the seeds that were trained now, and each walk-forward with its figures."""
 
-    fresh: set[Path]
-    walks: list[tuple[WalkRecord, Ensemble[Simulation]]]
+    trained_now: set[Path]
+    walks: list[tuple[WalkRecord, WalkResult]]
 
 
 def check_plans(plans: Sequence[Plan]) -> None:
@@ -105,21 +107,23 @@ def execute_plans(
     with locked(tag.folder):
         for plan in plans:
             tag.bind(plan.manifest)
-        fresh = run_training([*_jobs(plans), *extra], workers, tag.name)
+        trained_now = run_training([*_jobs(plans), *extra], workers, tag.name)
         for plan in plans:
             record_training(plan.run)
-        return Executed(fresh, [_stitch(plan, plan.walk) for plan in plans if plan.walk])
+        return Executed(trained_now, [_stitch(plan, plan.walk) for plan in plans if plan.walk])
 
 
 def _jobs(plans: Sequence[Plan]) -> list[TrainingJob]:
-    return [plan.job(plan.own) for plan in plans] + [job for it in plans for job in it.window_jobs]
+    return [plan.job(plan.training) for plan in plans] + [
+        job for it in plans for job in it.window_jobs
+    ]
 
 
-def _stitch(plan: Plan, windows: WalkPlan) -> tuple[WalkRecord, Ensemble[Simulation]]:
+def _stitch(plan: Plan, windows: WalkPlan) -> tuple[WalkRecord, WalkResult]:
     models = (job.results.map(job.load) for job in plan.window_jobs)
     walk = stitch(windows, models, plan.run.ensemble())
     oos = walk.simulations(plan.data.bars)
     # The trial goes first: a result must never be seen without being counted.
     record_walk(plan.run, walk, oos.combined.backtest)
     write_document(plan.run.walk_path, walk)
-    return walk, oos
+    return walk, walk_result(walk, oos)

@@ -26,10 +26,9 @@ class Reproduced(Result):
 def reproduce_model(tag: Tag, model: Model, file: Path | str, workers: Workers) -> Reproduced:
     if model.imported:
         raise InputError(f"{file} was trained elsewhere, so it has no recipe to follow.")
-    run, markets = Run(tag, model.market), {model.market: model.data}
-    manifest = tag.manifest_with(
-        TagManifest(recipe=model.recipe, inputs=model.inputs, markets=markets)
-    )
+    run, recipe = Run(tag, model.market), model.recipe
+    asked = TagManifest.asking(recipe, model.inputs, recipe.options(), model.data)
+    manifest = tag.manifest_with(asked)
     try:
         plan = Plan.as_recorded(run, manifest)
     except InputError as error:
@@ -37,7 +36,7 @@ def reproduce_model(tag: Tag, model: Model, file: Path | str, workers: Workers) 
             f"The workspace lacks the bars or series of {run.market} that {file} was trained on, "
             f"{model.data.span}: import them as they were then."
         ) from error
-    plans = [replace(plan, own=replace(plan.own, costs=model.costs))]
+    plans = [replace(plan, training=replace(plan.training, costs=model.costs))]
     check_plans(plans)
     execute_plans(plans, workers)
     path = run.files.combined if model.seed is None else run.files.seeds[model.seed]

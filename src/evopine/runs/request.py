@@ -8,6 +8,7 @@ from evopine import progress
 from evopine.features.schema import BUILT_IN, load_schema
 from evopine.runs.tag import Tag, TagManifest
 from evopine.strategy.recipe import PRESETS, Recipe, as_flags, options_of, value_words
+from evopine.workspace.migrations import earlier_values
 from evopine.workspace.settings import SETTINGS_FILE
 
 
@@ -15,13 +16,13 @@ from evopine.workspace.settings import SETTINGS_FILE
 class RecipeRequest:
     """The ``named`` recipe and the ``options`` that a user stated.
 
-    A new tag takes the rest from ``usual``, which is evopine.toml, and from the defaults. An existing
+    A new tag takes the rest from the ``settings`` of evopine.toml, and from the defaults. An existing
     tag supplies the rest itself, so that a changed default never breaks the command that made it.
     """
 
     named: str | Recipe | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
-    usual: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def stated(self) -> dict[str, Any]:
@@ -31,60 +32,59 @@ class RecipeRequest:
 
     def recipe(self) -> Recipe:
         """The recipe of a new tag. Naming one keeps evopine.toml out of it."""
-        usual = {name: value for name, value in self.usual.items() if name not in self.options}
-        told = ", ".join(f"{name} = {' '.join(value_words(it))}" for name, it in usual.items())
-        if usual and self.named is not None:
-            progress.note(
-                f"A recipe is named, so these are not taken from {SETTINGS_FILE}: {told}."
-            )
-        elif usual:
-            progress.note(f"From {SETTINGS_FILE}: {told}.")
-            return Recipe.of(**usual, **self.options)
+        settings = {
+            name: value for name, value in self.settings.items() if name not in self.options
+        }
+        if settings and self.named is not None:
+            progress.note(f"A recipe is named, so these are not taken from {_describe(settings)}")
+        elif settings:
+            progress.note(f"From {_describe(settings)}")
+            return Recipe.of(**settings, **self.options)
         return Recipe.of("default" if self.named is None else self.named, **self.options)
 
     def manifest(self, tag: Tag) -> TagManifest:
         """What ``tag`` is to train by. Refused if it holds something other than was stated."""
         if not tag.exists:
             recipe = self.recipe()
-            return TagManifest(
-                recipe=recipe,
-                inputs=load_schema(recipe.schema_name),
-                markets={},
-                commission_stated=_states_commission(recipe.options(exclude_unset=True)),
-            )
+            return TagManifest.asking(recipe, load_schema(recipe.schema_name), options_of(recipe))
         held, stated = tag.manifest(), self.stated
-        recipe = Recipe.of(held.recipe, **self._unlike_other_presets(held.recipe) | stated)
+        own = held.recipe.options()
+        recipe = Recipe.of(held.recipe, **self._not_another_preset(own) | stated)
         # A built-in schema is a default too, and may have changed since.
-        kept = recipe.schema_name in BUILT_IN and recipe.schema_name == held.recipe.schema_name
+        kept = recipe.schema_name in BUILT_IN and recipe.schema_name == own["schema"]
         schema = held.inputs if kept or "schema" not in stated else load_schema(recipe.schema_name)
-        asked = TagManifest(
-            recipe=recipe, inputs=schema, markets={}, commission_stated=_states_commission(stated)
-        )
-        manifest = tag.manifest_with(asked)
+        if self.named is None and self.settings.get("commission_pct") == own["commission_pct"]:
+            stated["commission_pct"] = recipe.commission_pct
+        manifest = tag.manifest_with(TagManifest.asking(recipe, schema, stated))
         if schema != held.inputs:
             progress.note(f"Tag {tag.name} keeps the names and TradingView symbols of its schema.")
         return manifest
 
-    def note_inherited(self, tag: Tag, recipe: Recipe) -> None:
-        """Say which options of an existing tag's ``recipe`` are neither stated nor the defaults."""
-        differences = recipe.differences(Recipe.of()).items() if tag.exists else ()
-        if own := {name: held for name, (held, _) in differences if name not in self.stated}:
-            progress.note(f"From tag {tag.name}: {as_flags(own)}.")
+    def notes(self, tag: Tag, recipe: Recipe) -> list[str]:
+        """How the ``recipe`` of an existing tag differs from what a new tag would have got."""
+        if not tag.exists:
+            return []
+        own = {name: value for name, value in recipe.options().items() if name not in self.stated}
+        defaults, notes = Recipe.of().options(), []
+        if kept := {name: value for name, value in own.items() if value != defaults[name]}:
+            notes.append(f"From tag {tag.name}, as they were when it was made: {as_flags(kept)}.")
+        if unused := {name: it for name, it in self.settings.items() if own.get(name, it) != it}:
+            notes.append(f"Tag {tag.name} exists, so these are not taken from {_describe(unused)}")
+        return notes
 
-    def _unlike_other_presets(self, held: Recipe) -> dict[str, Any]:
-        """``--recipe default`` sets no option, but does say that this is not ``classic``."""
-        own, defaults = held.options(), Recipe.of().options()
-        others = [options for name, options in PRESETS.items() if name != self.named]
-        for preset in others if self.named == "default" else ():
-            unstated = {name: value for name, value in preset.items() if name not in self.options}
-            if unstated and unstated.items() <= own.items():
-                return {name: defaults[name] for name in unstated}
-        return {}
+    def _not_another_preset(self, own: Mapping[str, Any]) -> dict[str, Any]:
+        """``--recipe default`` sets no option, but does say that none is as in ``classic``.
+
+        An option that was added later tells nothing: every older tag has it as ``classic`` does.
+        """
+        if self.named != "default":
+            return {}
+        defaults, added = Recipe.of().options(), earlier_values(Recipe)
+        others = [it for name, it in PRESETS.items() if name != "default"]
+        alike = (name for it in others for name in it.keys() - added if own[name] == it[name])
+        return {name: defaults[name] for name in alike}
 
 
-def _states_commission(options: Mapping[str, Any]) -> bool:
-    # A copied or loaded recipe has every option set, which says nothing of what the user gave.
-    defaults = Recipe().options()
-    if options.keys() >= defaults.keys():
-        return bool(options["commission_pct"] != defaults["commission_pct"])
-    return "commission_pct" in options
+def _describe(settings: Mapping[str, Any]) -> str:
+    listed = ", ".join(f"{name} = {' '.join(value_words(it))}" for name, it in settings.items())
+    return f"{SETTINGS_FILE}: {listed}."

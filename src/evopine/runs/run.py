@@ -39,7 +39,7 @@ class Run:
         return (self.folder / SWEEP / ENSEMBLE).exists()
 
     @property
-    def other(self) -> "Run":
+    def other_variant(self) -> "Run":
         """The swept run of an unswept one, and the other way round."""
         return replace(self, swept=not self.swept)
 

@@ -39,7 +39,7 @@ class Sweep(Result):
 
 def swept_models(tag: Tag, market: Market) -> Iterator[SweptModel]:
     run = Run(tag, market, swept=True)
-    for path, unswept in zip(run.files.distinct, run.other.files.distinct, strict=True):
+    for path, unswept in zip(run.files.distinct, run.other_variant.files.distinct, strict=True):
         model, grid = run.load(path), load_grid(path)
         yield SweptModel(
             market=market,
@@ -48,7 +48,7 @@ def swept_models(tag: Tag, market: Market) -> Iterator[SweptModel]:
             settings=grid.settings,
             thresholds=model.thresholds,
             trading=model.trading,
-            unswept_is=run.other.load(unswept).in_sample,
+            unswept_is=run.other_variant.load(unswept).in_sample,
             is_=model.in_sample,
             grid=grid,
         )

@@ -1,11 +1,12 @@
 """A tag: one recipe, the data it was given, and the folder that holds all it has produced."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
-from evopine.errors import InputError
+from evopine.errors import InputError, StoredStateError
 from evopine.features.schema import Schema
 from evopine.market.market import Market
 from evopine.strategy.identity import recipe_digest, same_schema
@@ -19,14 +20,6 @@ from evopine.workspace.layout import Workspace
 _MANIFEST = "tag.json"
 
 
-class TagConflictError(InputError):
-    """A tag holds another recipe or other data than it is asked to train on: the ``cause``."""
-
-    def __init__(self, cause: str, remedy: str) -> None:
-        super().__init__(f"{cause}: {remedy}.")
-        self.cause = cause
-
-
 class TagManifest(Frozen):
     """What a tag is bound to.
 
@@ -38,6 +31,18 @@ class TagManifest(Frozen):
     inputs: Schema
     markets: dict[Market, DataRecord]
     commission_stated: bool = False
+
+    @classmethod
+    def asking(
+        cls, recipe: Recipe, schema: Schema, stated: Mapping[str, Any], *records: DataRecord
+    ) -> Self:
+        """What a command asks of a tag, whose user has ``stated`` these of the recipe's options."""
+        defaults, own = Recipe().options(), "commission_pct" in stated
+        if stated.keys() >= defaults.keys():
+            # A copied or loaded recipe has every option set, which says nothing of what was given.
+            own = stated["commission_pct"] != defaults["commission_pct"]
+        markets = {record.market: record for record in records}
+        return cls(recipe=recipe, inputs=schema, markets=markets, commission_stated=own)
 
     def is_control_of(self, other: "TagManifest", market: Market) -> bool:
         """Whether on ``market`` it differs from ``other`` only in having its control's structure."""
@@ -111,14 +116,14 @@ class Tag:
         """Add ``asked`` to the stored manifest. The caller holds the tag's lock."""
         write_document(self.manifest_path, self.manifest_with(asked))
 
-    def _conflict(self, why: str) -> TagConflictError:
+    def _conflict(self, why: str) -> StoredStateError:
         numbered = re.fullmatch(r"(.*?)(\d+)", self.name)
         stem, number = (numbered[1], int(numbered[2])) if numbered else (f"{self.name}_v", 1)
         number += 1
         while (self.workspace.runs / f"{stem}{number}").exists():
             number += 1
         remedy = f"use a new tag, such as --tag {stem}{number}"
-        return TagConflictError(f"Tag {self.name} {why}", remedy)
+        return StoredStateError(f"Tag {self.name} {why}", remedy)
 
 
 def all_tags(workspace: Workspace) -> list[Tag]:

@@ -157,7 +157,7 @@ class Recipe(TradeOptions, Costs):
         """A named recipe, or another recipe, with ``options`` changed."""
         if isinstance(options.get("schema"), PurePath):
             options["schema"] = str(options["schema"])
-        return super().of(**{**options_of(preset), **options})
+        return cls.from_options(**{**options_of(preset), **options})
 
     @property
     def seed_list(self) -> tuple[int, ...]:

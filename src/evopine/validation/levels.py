@@ -4,6 +4,7 @@ from pydantic import Field
 
 from evopine.workspace.frozen import Frozen
 
+# Any change of a level that is not listed here is recorded as loosening the gate.
 _STRICTER_IF_HIGHER = ("gate_years", "gate_trades", "gate_sharpe", "shared_years")
 _STRICTER_IF_LOWER = ("timing_p", "drawdown_slack")
 # Only the screen reads it, and the screen promotes nothing.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from evopine.backtest.metrics import Metrics
 from evopine.backtest.simulation import Performance, Simulation
-from evopine.results import shown_as
+from evopine.results import BULKY
 from evopine.validation.bootstrap import (
     BootstrapDifference,
     Interval,
@@ -33,14 +33,14 @@ class AcrossSeeds:
 class PairedComparison(Performance):
     """The ``strategy`` is the candidate, and its ``rival`` is a baseline or a control."""
 
-    strategy: Metrics = field(metadata=shown_as("candidate"))
+    strategy: Metrics = field(metadata=BULKY, repr=False)
+    candidate: Metrics = field(init=False)
     rival: Metrics
     bootstrap: BootstrapDifference
     across_seeds: AcrossSeeds | None
 
-    @property
-    def candidate(self) -> Metrics:
-        return self.strategy
+    def __post_init__(self) -> None:
+        vars(self)["candidate"] = self.strategy
 
 
 def compare_paired(pair: Pair, seeds: Iterable[Pair], levels: Levels) -> PairedComparison | None:

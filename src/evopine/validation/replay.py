@@ -7,7 +7,7 @@ from evopine.backtest.simulation import Performance
 from evopine.backtest.terms import Thresholds
 from evopine.market.market import OnMarket
 from evopine.market.span import Span
-from evopine.results import Result, shown_as
+from evopine.results import BULKY, Result
 from evopine.strategy.strategy import Strategy
 from evopine.validation.stability import Stability, stability
 
@@ -24,25 +24,17 @@ class ReplayRow(OnMarket):
     is_span: Span
     is_: Metrics
     wfo: Stability
-    held_out: Performance | None = field(
-        metadata=shown_as("oos", "oos_span", "buy_and_hold", "trend")
-    )
+    held_out: Performance | None = field(metadata=BULKY, repr=False)
+    oos: Metrics | None = field(init=False, default=None)
+    oos_span: Span | None = field(init=False, default=None)
+    buy_and_hold: Metrics | None = field(init=False, default=None)
+    trend: Metrics | None = field(init=False, default=None)
 
-    @property
-    def oos(self) -> Metrics | None:
-        return self.held_out.strategy if self.held_out else None
-
-    @property
-    def oos_span(self) -> Span | None:
-        return self.held_out.span if self.held_out else None
-
-    @property
-    def buy_and_hold(self) -> Metrics | None:
-        return self.held_out.buy_and_hold if self.held_out else None
-
-    @property
-    def trend(self) -> Metrics | None:
-        return self.held_out.trend if self.held_out else None
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.held_out:
+            parts = dict(vars(self.held_out))
+            vars(self).update(oos=parts.pop("strategy"), oos_span=parts.pop("span"), **parts)
 
     @property
     def label(self) -> str:

@@ -41,7 +41,7 @@ class Predictions(Frozen):
     signals: Annotated[str, Field(pattern="^[0-9a-f]+$")]
 
     @classmethod
-    def by(cls, model: Model, features: Floats) -> Self:
+    def of(cls, model: Model, features: Floats) -> Self:
         signals = score_signals(
             model.score(features), model.thresholds, shorts=model.trading.shorts
         )

@@ -85,7 +85,7 @@ def stitch(plan: WalkPlan, models: Iterable[Ensemble[Model]], deployed: Model) -
         if inactive not in features:
             features = {inactive: build_features(training.schema, bars, plan.data.series, inactive)}
         unseen = features[inactive][tested.start : tested.stop]
-        predictions = trained.map(partial(Predictions.by, features=unseen))
+        predictions = trained.map(partial(Predictions.of, features=unseen))
         windows.append(
             WalkWindow(
                 trained=Span.of(bars, training.window),

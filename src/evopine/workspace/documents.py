@@ -6,21 +6,13 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from evopine.errors import InputError, first_problem
+from evopine.errors import StoredStateError, first_problem
 from evopine.workspace.atomic import write_text
 from evopine.workspace.frozen import STORED
 
 Document = TypeVar("Document", bound=BaseModel)
 
 LARGEST_DOCUMENT_BYTES = 500 * 2**20
-
-
-class UnreadableError(InputError):
-    """A stored file has a ``problem``."""
-
-    def __init__(self, path: Path, problem: str, remedy: str) -> None:
-        super().__init__(f"{path} {problem}: {remedy}.")
-        self.problem = problem
 
 
 class _Versioned(BaseModel):
@@ -30,18 +22,18 @@ class _Versioned(BaseModel):
 def read_document(path: Path, kind: type[Document], what: str, remedy: str) -> Document:
     """Read a ``what`` (such as "model file"); ``remedy`` ends the message if it is damaged."""
     if path.stat().st_size > LARGEST_DOCUMENT_BYTES:
-        raise UnreadableError(path, f"is over 500 MB, so it is not a {what}", remedy)
+        raise StoredStateError(f"{path} is over 500 MB, so it is not a {what}", remedy)
     content = path.read_bytes().removeprefix(BOM_UTF8)
     try:
         version = _Versioned.model_validate_json(content).format_version
         known = kind.model_fields["format_version"].default
         if version > known:
-            problem = f"has format version {version}, and this evopine reads up to {known}"
-            raise UnreadableError(path, problem, "upgrade evopine")
+            cause = f"{path} has format version {version}, and this evopine reads up to {known}"
+            raise StoredStateError(cause, "upgrade evopine")
         return kind.model_validate_json(content, context=STORED)
     except ValidationError as error:
-        problem = f"is damaged or not a {what} ({first_problem(error)})"
-        raise UnreadableError(path, problem, remedy) from error
+        cause = f"{path} is damaged or not a {what} ({first_problem(error)})"
+        raise StoredStateError(cause, remedy) from error
 
 
 def write_document(path: Path, document: BaseModel) -> None:

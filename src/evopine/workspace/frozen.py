@@ -17,7 +17,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
-    def of(cls, /, **options: Any) -> Self:
+    def from_options(cls, /, **options: Any) -> Self:
         """From a user's ``options``. A bad value is refused by the name of its flag."""
         try:
             return cls.model_validate(options)

@@ -36,7 +36,7 @@ def reconcile_model(
     """Compare the files with the model from ``start`` on, at the chart's ``capital`` if given."""
     model = chosen.model
     if capital is not None:
-        costs = Costs.of(**dict(model.costs) | {"capital": capital})
+        costs = Costs.from_options(**dict(model.costs) | {"capital": capital})
         model = model.model_copy(update={"costs": costs})
     strategy = loader(model)
     bars = strategy.inputs.bars

@@ -141,5 +141,5 @@ def imported_terms(
         raise InputError(f"{flag(unknown[0])} is no cost or trade option: leave it out.")
     if origin["train_end"] is None:
         raise InputError("--train-end is needed: bars that it was trained on are never its OOS.")
-    recipe = ImportedRecipe.of(trained="elsewhere", **origin, **terms)
-    return recipe, Thresholds.of(entry=entry, exit=exit_)
+    recipe = ImportedRecipe.from_options(trained="elsewhere", **origin, **terms)
+    return recipe, Thresholds.from_options(entry=entry, exit=exit_)
