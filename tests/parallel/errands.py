@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from multiprocessing.connection import Connection
 
 
 def divide(by, number, threads, advance):
@@ -39,3 +40,14 @@ def linger(folder, threads, advance):
 def note_process(name, notes, threads, advance):
     with notes.open("a") as stream:
         print(name, os.getpid(), file=stream)
+
+
+def long_answer(size, threads, advance):
+    """Its process dies on any message that a pipe would not take whole."""
+    send_bytes = Connection.send_bytes
+
+    def send_or_die(connection, message):
+        return send_bytes(connection, message) if len(message) < 500 else os._exit(1)
+
+    Connection.send_bytes = send_or_die
+    return bytes(size)

@@ -96,6 +96,11 @@ def test_a_job_whose_process_dies_is_tried_once_more_and_takes_no_other_along(tm
     assert failures == ["always (its process died, perhaps for lack of memory)"]
 
 
+def test_a_worker_cannot_be_killed_halfway_through_its_answer():
+    works = dict.fromkeys("ab", errands.long_answer)
+    assert run(works, 10**6, Workers(1, 2)) == (dict.fromkeys("ab", bytes(10**6)), [])
+
+
 def test_a_worker_that_dies_while_idle_loses_no_job():
     results = []
 

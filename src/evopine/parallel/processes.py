@@ -1,18 +1,21 @@
 """Worker processes on this machine, from loky, which does not run the user's script again in them."""
 
 import os
+import pickle
 import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 from threading import Thread
 
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
-from evopine.parallel.job import Job, Outcome, attempt, failure_of, with_reserve
+from evopine.parallel.job import Job, Outcome, Work, attempt, failure_of, with_reserve
 
 _ENVIRONMENT = {
     **{f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")},
@@ -28,17 +31,17 @@ _TRIES = 2
 class _Worker:
     """One process. It has an executor to itself, since a death fails all of an executor's jobs."""
 
-    def __init__(self, threads: int, parent: Connection) -> None:
-        self._threads, self._parent = threads, parent
+    def __init__(self, threads: int, parent: Connection, file: Path) -> None:
+        self._threads, self._parent, self._file = threads, parent, file
         self.executor = self._new_executor()
 
     def run(self, job: Job) -> Outcome:
         for _ in range(_TRIES):
             try:
-                future: Future[Outcome] = self.executor.submit(
-                    attempt, job.work, job.shared.value, self._threads
-                )
-                return future.result()
+                arguments = (self._file, job.work, job.shared.value, self._threads)
+                self.executor.submit(_attempt_into, *arguments).result()
+                outcome: Outcome = pickle.loads(self._file.read_bytes())
+                return outcome
             except BrokenProcessPool:
                 self.executor = self._new_executor()
             except Exception as error:
@@ -85,13 +88,19 @@ class Processes:
 def processes(threads: Sequence[int]) -> Iterator[Processes]:
     """A process for each count of ``threads``. Leaving the block ends them, even in a job."""
     parent, held_open = Pipe(duplex=False)
-    workers = [_Worker(count, parent) for count in threads]
-    with parent, ThreadPoolExecutor(len(workers)) as waiting, held_open:
+    folder = TemporaryDirectory(prefix="evopine-", ignore_cleanup_errors=True)
+    workers = [_Worker(it, parent, Path(folder.name, str(at))) for at, it in enumerate(threads)]
+    with folder, parent, ThreadPoolExecutor(len(workers)) as waiting, held_open:
         try:
             yield Processes(workers, waiting)
         finally:
             for worker in workers:
                 worker.executor.shutdown(kill_workers=True)
+
+
+def _attempt_into(file: Path, work: Work, value: object, threads: int) -> None:
+    # loky would wait for ever on a long answer whose worker is killed while it sends it.
+    file.write_bytes(pickle.dumps(attempt(work, value, threads), protocol=5))
 
 
 def _set_up_worker(parent: Connection) -> None:
