@@ -51,7 +51,7 @@ RECIPES = {
 
 
 @dataclass(frozen=True)
-class Market:
+class MarketResult:
     name: str
     walks: dict[str, WalkResult]
     curves: dict[str, Backtest]
@@ -61,9 +61,7 @@ def prior_alone(walk: WalkResult, workspace: Workspace) -> Backtest:
     """The prior as the score, with the default recipe's thresholds and sizing."""
     oos, recipe = walk.simulation, RECIPES["default"]
     bars, schema = oos.bars, load_schema(recipe.schema_name)
-    features = build_features(
-        schema, bars, load_market(workspace, Market.of(bars.asset, "6H"), schema).series
-    )
+    features = build_features(schema, bars, load_market(workspace, bars.market, schema).series)
     prior = np.tanh(trend(bars, bar_volatility(bars)) + features @ schema.leans)
     signals = np.zeros(len(bars), dtype=np.uint8)
     for window in walk.windows:
@@ -76,7 +74,7 @@ def prior_alone(walk: WalkResult, workspace: Workspace) -> Backtest:
     ).backtest
 
 
-def run_market(asset: str, workspace: Workspace) -> Market:
+def run_market(asset: str, workspace: Workspace) -> MarketResult:
     listed = to_datetime(load_bars(asset, "6H", workspace=workspace).time[0])
     start = date(max(FIRST_YEAR, listed.year + 3), 1, 1)
     walks = {
@@ -98,7 +96,7 @@ def run_market(asset: str, workspace: Workspace) -> Market:
         "Buy and hold, twice the costs": dearer.benchmarks.buy_and_hold,
     }
     mark = " (chosen on)" if asset in CHOSEN_ON else ""
-    return Market(f"{asset.partition('_')[2]}{mark}", walks, curves)
+    return MarketResult(f"{asset.partition('_')[2]}{mark}", walks, curves)
 
 
 def calmar_interval(backtest: Backtest) -> str:
@@ -113,18 +111,18 @@ def calmar_interval(backtest: Backtest) -> str:
     return interval_text(percentile_interval(backtest.metrics.calmar, np.array(calmars)), "{:.2f}")
 
 
-def sharpe_gain(market: Market, other: str) -> str:
+def sharpe_gain(market: MarketResult, other: str) -> str:
     ours, theirs = market.curves["Default"], market.curves[other]
     (our_samples, _), (their_samples, _) = resample_metrics([ours, theirs], BLOCK_DAYS)
     gain = ours.metrics.sharpe - theirs.metrics.sharpe
     return interval_text(percentile_interval(gain, our_samples - their_samples))
 
 
-def seed_figures(market: Market, recipe: str, figure: str) -> list[float]:
+def seed_figures(market: MarketResult, recipe: str, figure: str) -> list[float]:
     return [getattr(seed.oos, figure) for seed in market.walks[recipe].seeds]
 
 
-def table(title: str, markets: list[Market], rows: dict[str, list], form: str = "") -> None:
+def table(title: str, markets: list[MarketResult], rows: dict[str, list], form: str = "") -> None:
     """Markdown. Rows of numbers, which have a ``form``, also get their median."""
     header = [title, *(market.name for market in markets), *(["Median"] if form else [])]
     print(f"\n| {' | '.join(header)} |\n|---{'|--:' * (len(header) - 1)}|")
@@ -133,7 +131,7 @@ def table(title: str, markets: list[Market], rows: dict[str, list], form: str = 
         print(f"| {' | '.join([name, *shown])} |")
 
 
-def show(markets: list[Market]) -> None:
+def show(markets: list[MarketResult]) -> None:
     names = list(markets[0].curves)
     for title, figure, form in (
         ("OOS Calmar", "calmar", ".2f"),
