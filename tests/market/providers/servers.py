@@ -235,7 +235,11 @@ def providers(monkeypatch):
     clock = FakeClock(at("2025-01-01T07:00:30"))
     monkeypatch.setattr(link, "clock", clock)
     # ccxt paces its own requests, by the time module.
-    faked = {"time": clock.now, "sleep": lambda seconds: clock.wait(seconds, None)}
+    faked = {
+        "time": clock.now,
+        "time_ns": lambda: int(clock.now() * 1e9),
+        "sleep": lambda seconds: clock.wait(seconds, None),
+    }
     monkeypatch.setattr(
         getmodule(ccxt.Exchange), "time", SimpleNamespace(**vars(real_time) | faked)
     )
