@@ -45,7 +45,7 @@ def stored(root, bars=None, series=None):
 def saved_model(tag, market, seed=None, *, swept=False):
     """A seed's model, or without one the ensemble."""
     run = Run(tag, Market(market), swept)
-    return run.load(run.files.seeds.get(seed, run.files.combined))
+    return run.load(run.files(tag.manifest().recipe).seeds.get(seed, run.ensemble_file))
 
 
 def bars_of(rows, tf="1D", start=NEW_YEAR_2024):

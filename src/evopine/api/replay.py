@@ -58,9 +58,11 @@ def replay(
         return replay_model(name, strategy)
 
     for tag in (Tag(space, name) for name in (listed(tags, "--tag") if tags else ())):
-        for run in (Run(tag, market, sweep) for market in tag.manifest().markets):
-            rows += [row(tag.name, loader(run.load(file))) for file in run.files.seeds.values()]
-            if len(run.files.seeds) > 1:
+        manifest = tag.manifest()
+        for run in (Run(tag, market, sweep) for market in manifest.markets):
+            seeds = run.files(manifest.recipe).seeds
+            rows += [row(tag.name, loader(run.load(file))) for file in seeds.values()]
+            if len(seeds) > 1:
                 ensembles.append(row(tag.name, loader(run.ensemble())))
             if run.has_sweep and not sweep:
                 notes.append(f"{tag.name} has also been swept: --sweep replays that choice.")

@@ -60,7 +60,7 @@ def _from_tag(
         raise InputError(f"Tag {tag.name} has no seed {seed}: use one of {seeds}.")
     for market in select_markets(manifest.markets, asset, tf, f"the markets of {tag.name}"):
         run, notes = Run(tag, market, sweep), []
-        path = run.files.combined if seed is None else run.files.seeds[seed]
+        path = run.ensemble_file if seed is None else run.files(manifest.recipe).seeds[seed]
         if run.has_sweep and not sweep:
             notes.append(f"{tag.name} has also been swept: --sweep takes that choice.")
         found.append(_from_file(tag.workspace, path, tag.name, run.load(path), *notes))

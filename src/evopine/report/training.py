@@ -62,11 +62,12 @@ class Training(Result):
         """Of one tag's ``runs``, given the files of the seeds that were trained now."""
         name, models, ensembles = runs[0].tag.name, [], []
         for run in (Run(each.tag, each.market) for each in runs):
-            seeds, ensemble = run.files.seeds.values(), run.ensemble()
+            ensemble = run.ensemble()
+            seeds = run.files(ensemble.recipe).seeds.values()
             models += [
                 TrainedModel.of(run.load(it), it, reused=it not in trained_now) for it in seeds
             ]
             reused = trained_now.isdisjoint(seeds)
-            ensembles.append(TrainedModel.of(ensemble, run.files.combined, reused=reused))
+            ensembles.append(TrainedModel.of(ensemble, run.ensemble_file, reused=reused))
             notes += caveats(name, ensemble)
         return cls(name, tuple(models), tuple(ensembles), tuple(dict.fromkeys(notes)))

@@ -105,7 +105,7 @@ def _load(loader: Loader, run: Run, *, walked: bool = True) -> Candidate:
             f"{name} was walked forward {has} sweeps, which is another recipe: run "
             f"`evopine walkforward --tag {name} {lacks}`."
         )
-    return Candidate.of(name, run.files.map(run.load).map(loader), walk)
+    return Candidate.of(name, run.files(run.tag.manifest().recipe).map(run.load).map(loader), walk)
 
 
 def _control(

@@ -23,17 +23,19 @@ def plan_experiment(
         shared = design.request.manifest(source)
         for tag in tags:
             recipe = Recipe.of(shared.recipe, input_structure=design.structures[tag.name])
-            manifest = shared.model_copy(update={"recipe": recipe})
+            manifest = tag.manifest_with(
+                shared.model_copy(update={"recipe": recipe, "markets": {}})
+            )
             runs = (Run(tag, market, design.sweep) for market in design.markets)
-            plans[tag.name] = [Plan.on_todays_data(run, manifest) for run in runs]
+            own = [Plan.on_todays_data(run, manifest) for run in runs]
+            if walking := design.walking:
+                own = [plan.with_walk(walking.start, walking.step_months) for plan in own]
+            plans[tag.name] = own
+        check_plans([plan for own in plans.values() for plan in own])
     except StoredStateError as error:
         if not source.exists:
             raise
         raise InputError(f"{error} For an experiment, change its name.") from error
-    if walking := design.walking:
-        for own in plans.values():
-            own[:] = (plan.with_walk(walking.start, walking.step_months) for plan in own)
-    check_plans([plan for own in plans.values() for plan in own])
     notes = [f"Added as matched controls: {joined(design.added)}."] if design.added else []
     recipe = Recipe.of(shared.recipe, input_structure="dense")
     return plans, notes + design.request.notes(source, recipe)

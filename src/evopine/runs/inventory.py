@@ -53,7 +53,7 @@ def summaries(tag: Tag, live_tags: Mapping[Market, str]) -> Iterator[RunSummary]
             tag=tag.name,
             structure=manifest.recipe.input_structure,
             seeds=manifest.recipe.seeds,
-            trained=run.files.combined.exists(),
+            trained=run.ensemble_file.exists(),
             swept=run.has_sweep,
             walked=run.walk_path.exists() or run.other_variant.walk_path.exists(),
             live=live_tags.get(market) == tag.name,

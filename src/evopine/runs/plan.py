@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import groupby
 from pathlib import Path
 from typing import Self
 
@@ -27,7 +28,7 @@ from evopine.workspace.documents import write_document
 class Plan:
     """``training`` is the tag's own. ``walk`` adds the windows of a walk-forward.
 
-    ``manifest`` is what the tag will be bound to, and ``data`` reaches the last stored bar.
+    ``manifest`` has the recipe and the schema, and ``data`` reaches the last stored bar.
     """
 
     run: Run
@@ -38,14 +39,11 @@ class Plan:
 
     @classmethod
     def on_todays_data(cls, run: Run, manifest: TagManifest) -> Self:
-        """As the recipe would train today. Refused if the tag has trained on other data."""
+        """As the recipe would train today."""
         tag, recipe, schema = run.tag, manifest.recipe, manifest.inputs
         data = data_to_train_on(tag.workspace, run.market, schema, resumes=tag.exists)
         training = training_set(recipe, schema, data, training_stop(recipe, data.bars))
-        bound = tag.manifest_with(
-            manifest.model_copy(update={"markets": {run.market: training.record}})
-        )
-        return cls(run, bound, as_recorded(training.record, data), training)
+        return cls(run, manifest, as_recorded(training.record, data), training)
 
     @classmethod
     def as_recorded(cls, run: Run, manifest: TagManifest) -> Self:
@@ -60,7 +58,7 @@ class Plan:
                 f"{run.tag.name} was trained on",
                 "train under a new tag",
             )
-        return cls(run, run.tag.manifest_with(manifest), data, training)
+        return cls(run, manifest, data, training)
 
     def with_walk(self, start: date | None = None, step_months: int | None = None) -> Self:
         """With a walk-forward. What is left out is as in the run's last one, swept or not."""
@@ -96,6 +94,8 @@ class Executed:
 
 def check_plans(plans: Sequence[Plan]) -> None:
     """Raise what executing them would raise later."""
+    for tag, own in groupby(plans, lambda plan: plan.run.tag):
+        tag.manifest_with(_manifest_of(list(own)))
     check_jobs(_jobs(plans))
 
 
@@ -105,12 +105,16 @@ def execute_plans(
     """Train what is missing of one tag's ``plans`` and ``extra`` jobs, and count it as trials."""
     tag = plans[0].run.tag
     with locked(tag.folder):
-        for plan in plans:
-            tag.bind(plan.manifest)
+        tag.bind(_manifest_of(plans))
         trained_now = run_training([*_jobs(plans), *extra], workers, tag.name)
         for plan in plans:
             record_training(plan.run)
         return Executed(trained_now, [_stitch(plan, plan.walk) for plan in plans if plan.walk])
+
+
+def _manifest_of(plans: Sequence[Plan]) -> TagManifest:
+    markets = {plan.run.market: plan.training.record for plan in plans}
+    return plans[0].manifest.model_copy(update={"markets": markets})
 
 
 def _jobs(plans: Sequence[Plan]) -> list[TrainingJob]:

@@ -39,6 +39,6 @@ def reproduce_model(tag: Tag, model: Model, file: Path | str, workers: Workers) 
     plans = [replace(plan, training=replace(plan.training, costs=model.costs))]
     check_plans(plans)
     execute_plans(plans, workers)
-    path = run.files.combined if model.seed is None else run.files.seeds[model.seed]
+    path = run.ensemble_file if model.seed is None else run.files(recipe).seeds[model.seed]
     made, recorded = run.load(path).weights_sha256, model.weights_sha256
     return Reproduced(tag.name, path, made, recorded, made == recorded)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +11,7 @@ from evopine.runs.files import ENSEMBLE, SWEEP, load_model, model_files
 from evopine.runs.tag import Tag, all_tags
 from evopine.strategy.ensemble import Ensemble
 from evopine.strategy.model import Model
+from evopine.strategy.recipe import Recipe
 from evopine.strategy.structure import CONTROLS
 from evopine.validation.walk_record import WalkRecord
 from evopine.workspace.documents import read_document
@@ -43,10 +43,13 @@ class Run:
         """The swept run of an unswept one, and the other way round."""
         return replace(self, swept=not self.swept)
 
-    @cached_property
-    def files(self) -> Ensemble[Path]:
-        folder = self.folder / SWEEP if self.swept else self.folder
-        return model_files(folder, self.tag.manifest().recipe)
+    @property
+    def ensemble_file(self) -> Path:
+        return self.folder / SWEEP / ENSEMBLE if self.swept else self.folder / ENSEMBLE
+
+    def files(self, recipe: Recipe) -> Ensemble[Path]:
+        """Where its models lie, given its tag's ``recipe``."""
+        return model_files(self.ensemble_file.parent, recipe)
 
     def load(self, file: Path) -> Model:
         """One of its ``files``, or an error that names the command which makes it."""
@@ -63,7 +66,7 @@ class Run:
 
     def ensemble(self) -> Model:
         """What the tag would deploy."""
-        return self.load(self.files.combined)
+        return self.load(self.ensemble_file)
 
     @property
     def walk_path(self) -> Path:

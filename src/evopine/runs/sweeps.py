@@ -38,8 +38,10 @@ class Sweep(Result):
 
 
 def swept_models(tag: Tag, market: Market) -> Iterator[SweptModel]:
-    run = Run(tag, market, swept=True)
-    for path, unswept in zip(run.files.distinct, run.other_variant.files.distinct, strict=True):
+    run, recipe = Run(tag, market, swept=True), tag.manifest().recipe
+    for path, unswept in zip(
+        run.files(recipe).distinct, run.other_variant.files(recipe).distinct, strict=True
+    ):
         model, grid = run.load(path), load_grid(path)
         yield SweptModel(
             market=market,

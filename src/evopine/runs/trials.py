@@ -27,10 +27,11 @@ from evopine.workspace.layout import Workspace
 def record_training(run: Run) -> None:
     """Each seed counts, and so does their ensemble. A sweep counts each setting of each of them."""
     plain, swept = Run(run.tag, run.market), Run(run.tag, run.market, swept=True)
-    models = len(plain.files.distinct)
-    _record(run, kind="trained", key=_model_key(plain.ensemble()), count=models)
+    ensemble = plain.ensemble()
+    models = len(plain.files(ensemble.recipe).distinct)
+    _record(run, kind="trained", key=_model_key(ensemble), count=models)
     if run.has_sweep:
-        settings = load_grid(swept.files.combined).settings
+        settings = load_grid(swept.ensemble_file).settings
         _record(run, kind="swept", key=_model_key(swept.ensemble()), count=models * settings)
 
 
