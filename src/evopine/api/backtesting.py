@@ -2,19 +2,16 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from evopine.backtest.own_signals import SignalBacktest, trade_signals
-from evopine.market.bars import Bars
 
 
 def backtest_signals(
-    bars: Bars,
-    entries: ArrayLike,
-    exits: ArrayLike,
+    bars: Any,
+    entries: Any,
+    exits: Any,
     *,
-    short_entries: ArrayLike | None = None,
-    short_exits: ArrayLike | None = None,
+    short_entries: Any = None,
+    short_exits: Any = None,
     units: float | None = None,
     min_trades: int = 10,
     **terms: Any,
@@ -22,8 +19,9 @@ def backtest_signals(
     """Trade your own signals with evopine's broker: each fills at the next bar's open.
 
     Args:
-        bars: As from ``load_bars``.
+        bars: As from ``load_bars``, or a pandas or Polars frame that ``import_data`` would take.
         entries, exits: True or false at each bar's close. An exit cancels an entry on its bar.
+            Values with times, in an index or a column, go to the bars that open at those times.
         short_entries, short_exits: The same for shorts. An opposite entry reverses the position.
         units: A fixed size for every position, in place of a share of equity.
         min_trades: With fewer trades than this, no Calmar ratio is given.

@@ -1,13 +1,15 @@
 """Getting bars and outside series into a workspace, and out again."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from evopine.errors import InputError
 from evopine.market.bars import Bars
 from evopine.market.export import Exported, to_csv
-from evopine.market.files.dated import Hints
+from evopine.market.files.dated import Daily, Hints
 from evopine.market.files.numbers import DecimalMark
+from evopine.market.files.titles import parse_map
 from evopine.market.importing import Imported, import_sources
 from evopine.market.inventory import Stored
 from evopine.market.market import Market
@@ -27,6 +29,9 @@ def import_data(
     tf: str | int | Timeframe | None = None,
     series: str | None = None,
     column: str | None = None,
+    daily: Daily | None = None,
+    map: Mapping[str, str] | Sequence[str] | None = None,
+    sheet: str | None = None,
     timezone: str | None = None,
     day_first: bool | None = None,
     decimal: DecimalMark | None = None,
@@ -41,9 +46,13 @@ def import_data(
 
     Args:
         sources: A file, a folder, a pandas or Polars frame, a ``synthetic_market``, or a list of
-            those. A table with open, high, low and close is bars; any other is outside series.
+            those. A table with open, high, low and close is bars. Any other is outside series, or
+            with ``asset`` it is ready-made columns for that asset's bars.
         asset, tf: The market of the bars, if the source does not name it or names it otherwise.
         series, column: Import one column as the series of this name; ``column`` is its title.
+        daily: ``"sum"``, ``"mean"`` or ``"last"``, for a series with several rows a day.
+        map: What columns hold, by title or by number from 1, such as ``{"Kurs": "close"}``.
+        sheet: The sheet of a workbook that has several tables.
         timezone: The zone of times that have none, such as ``"America/New_York"``. Otherwise UTC.
         day_first, decimal: How to read ``01/02/2024`` and ``1,234``, if no cell shows it.
         week_opens: The day on which weekly bars begin, such as ``"sunday"``. Without it, bars that
@@ -61,6 +70,8 @@ def import_data(
         >>> evopine.import_data(made, tick=0.01, workspace=tempfile.mkdtemp()).bars[0].added
         365
     """
+    if daily is not None and asset is not None:
+        raise InputError("--daily is for a series, and --asset for bars: pass one kind.")
     hints = Hints(
         asset=None if asset is None else asset_name(asset),
         timeframe=None if tf is None else Timeframe.parse(tf),
@@ -71,6 +82,9 @@ def import_data(
         decimal=decimal,
         on_conflict=conflict_rule(replace=replace, keep=keep),
         week_opens=week_opens,
+        fields=parse_map(map),
+        sheet=sheet,
+        daily=daily,
     )
     sources = sources if isinstance(sources, list | tuple) else [sources]
     return import_sources(Workspace.at(workspace), sources, hints, tick, lot)

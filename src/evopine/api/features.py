@@ -1,6 +1,6 @@
 """Listing a schema, checking it on stored data, and drafting one for the user's own columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from evopine.api.arguments import Names, listed
@@ -18,6 +18,7 @@ from evopine.features.schema import load_schema
 from evopine.features.schema_file import schema_path
 from evopine.market.files.dated import Hints
 from evopine.market.files.numbers import DecimalMark
+from evopine.market.files.titles import parse_map
 from evopine.market.leaders import AUTO, leader_option
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe
@@ -102,6 +103,8 @@ def draft_features(
     out: str | Path = "schema.toml",
     without: Sequence[str] = (),
     tf: str | None = None,
+    map: Mapping[str, str] | Sequence[str] | None = None,
+    sheet: str | None = None,
     timezone: str | None = None,
     day_first: bool | None = None,
     decimal: DecimalMark | None = None,
@@ -111,10 +114,11 @@ def draft_features(
     """Write a first schema that reads the indicator columns of an exported chart.
 
     Args:
-        file: Bars with further columns. It is read as by ``import_data``, and not stored.
+        file: Bars with further columns. It is read as by ``import_data``, and not stored. A file
+            of columns without prices must have been imported.
         out: The TOML file to create.
         without: Titles of columns to leave out, such as another model's score.
-        tf, timezone, day_first, decimal, week_opens: As for ``import_data``.
+        tf, map, sheet, timezone, day_first, decimal, week_opens: As for ``import_data``.
         workspace: The workspace's folder.
 
     Returns:
@@ -139,8 +143,10 @@ def draft_features(
         day_first=day_first,
         decimal=decimal,
         week_opens=week_opens,
+        fields=parse_map(map),
+        sheet=sheet,
     )
-    bars, asset = read_chart(file, hints)
+    bars, asset = read_chart(file, hints, Store(space))
     columns = draft_columns(file, bars, without)
     stored_as = stored_asset(Store(space).inventory(), bars)
     write_text(out, draft_text(out.stem, columns))

@@ -111,10 +111,11 @@ def command(app: typer.Typer, *options: Option) -> Callable[[Action], Action]:
 
 
 class _Command(GroupedCommand):
-    """Its list options take their values with spaces between: ``--tfs 1H 6H``."""
+    """An option like ``--tfs TF...`` takes its values with spaces between: ``--tfs 1H 6H``."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        lists = {name for option in self.params if option.multiple for name in option.opts}
+        spaced = (it for it in self.params if it.multiple and str(it.metavar).endswith("..."))
+        lists = {name for option in spaced for name in option.opts}
         spelled: list[str] = []
         current = None
         for word in args:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import evopine
 from evopine import progress
 from evopine.cli.command import Option, Outcome, command, command_group, switch
-from evopine.cli.options import FILE_FORMAT, WEEK_OPENS, command_line, pick
+from evopine.cli.options import FILE_FORMAT, LAYOUT, command_line, pick
 from evopine.report.views.data import export_warnings
 
 app = command_group("Get bars and outside series in and out.")
@@ -19,7 +19,7 @@ _READING = (
     Option("--tf", "TF", "Default: from the file's name or spacing."),
     Option("--timezone", "ZONE", "Of times without one: UTC+2, Europe/Athens, America/New_York+7."),
     *FILE_FORMAT,
-    WEEK_OPENS,
+    *LAYOUT,
 )
 
 
@@ -29,6 +29,7 @@ _READING = (
     Option("--asset", "NAME", "Store the bars under this name."),
     Option("--series", "NAME", "Store one column as this outside series."),
     Option("--column", "TITLE", "The column that --series takes."),
+    Option("--daily", None, "Makes one value of a series' day.", Literal["sum", "mean", "last"]),
     *_READING,
     Option("--tick", "N", "The market's price step.", float),
     Option("--lot", "N", "The market's quantity step.", float),
@@ -38,7 +39,8 @@ _READING = (
 def import_(paths: list[Path], **options: Any) -> Outcome:
     """Merge bars and outside series into the store: all of them, or on any error none.
 
-    Reads CSV, JSON, Parquet and Feather, also inside gzip and zip.
+    Reads CSV, Excel, JSON, Parquet and Feather, also inside gzip and zip. With --asset, a table
+    without prices adds its columns to that asset's bars.
 
     Examples:
       evopine data import "COINBASE_BTCUSD, 360.csv"
@@ -53,7 +55,8 @@ def import_(paths: list[Path], **options: Any) -> Outcome:
     reading = pick(options, *_READING)
     if reading.get("day_first") is False:
         reading["month_first"] = not reading.pop("day_first")
-    return Outcome(result, command_line(f"features draft {file}", **reading))
+    names = "".join(f" --map {shlex.quote(pair)}" for pair in reading.pop("map", ()))
+    return Outcome(result, command_line(f"features draft {file}{names}", **reading))
 
 
 @command(

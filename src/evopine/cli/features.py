@@ -7,7 +7,7 @@ from typing import Any
 import evopine
 from evopine.cli.command import Option, Outcome, command, command_group, switch
 from evopine.cli.data import first_training
-from evopine.cli.options import FILE_FORMAT, WEEK_OPENS, command_line
+from evopine.cli.options import FILE_FORMAT, LAYOUT, command_line
 
 app = command_group("See, prove and draft the columns a network reads.")
 
@@ -57,7 +57,7 @@ def check(schema: str | None = None, **options: Any) -> Outcome:
     Option("--tf", "TF", "As in data import."),
     Option("--timezone", "ZONE", "As in data import."),
     *FILE_FORMAT,
-    WEEK_OPENS,
+    *LAYOUT,
 )
 def draft(**options: Any) -> Outcome:
     """Write a schema for the ready-made columns of a file, such as a TradingView export.

@@ -100,7 +100,16 @@ FILE_FORMAT = (
     switch("--day-first/--month-first", "How 01/02/2024 is meant."),
     Option("--decimal", None, "The mark before a fraction.", Literal["point", "comma"]),
 )
-WEEK_OPENS = Option("--week-opens", "DAY", "The first day of weekly bars, such as sunday.")
+LAYOUT = (
+    Option(
+        "--map",
+        "TITLE=FIELD",
+        "What a column holds: date, time, open, high, low, close, volume, symbol, other or ignore.",
+        list[str],
+    ),
+    Option("--sheet", "NAME", "The sheet of a workbook that has several tables."),
+    Option("--week-opens", "DAY", "The first day of weekly bars, such as sunday."),
+)
 LEVELS = field_options(Levels, "The gate")
 RECIPE = (
     Option(

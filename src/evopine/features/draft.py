@@ -17,6 +17,7 @@ from evopine.market.files.dated import Hints
 from evopine.market.files.reader import read_file
 from evopine.market.files.unpack import unpack
 from evopine.market.inventory import Stored
+from evopine.market.store import Store
 from evopine.results import Result
 
 FAMILY = "unassigned"
@@ -64,8 +65,8 @@ class Drafted(Result):
     stored_as: str | None
 
 
-def read_chart(file: Path, hints: Hints) -> tuple[Bars, str | None]:
-    """The bars in one exported file, and the asset that it names, if any."""
+def read_chart(file: Path, hints: Hints, store: Store) -> tuple[Bars, str | None]:
+    """The bars in one exported file, or the stored ones of its columns, and their asset if known."""
     files = list(unpack(file))
     if len(files) > 1:
         raise InputError(f"{file} holds {len(files)} files: unpack it and pass one of them.")
@@ -73,7 +74,18 @@ def read_chart(file: Path, hints: Hints) -> tuple[Bars, str | None]:
     found = read_file(files[0], replace(hints, asset="MY_EXPORT"))
     for note in found.notes:
         progress.note(note)
-    return found.bars[0], found.named_asset
+    if found.columns is None:
+        return found.bars[0], found.named_asset
+    titles = [name for name in found.columns.rows.columns if name != "volume"]
+    for one in store.inventory().bars:
+        fits = found.columns.step in (None, one.market.timeframe.seconds)
+        if fits and set(titles) <= set(one.ready_made):
+            bars = store.bars(one.market, alone=True)
+            return replace(bars, ready_made={it: bars.ready_made[it] for it in titles}), one.asset
+    raise InputError(
+        f"{file} has no open, high, low and close, and no stored bars have its columns: run "
+        "`evopine data import FILE --asset NAME` first, or name its prices with --map TITLE=FIELD."
+    )
 
 
 def draft_columns(file: Path, bars: Bars, without: Collection[str]) -> tuple[DraftColumn, ...]:

@@ -46,6 +46,8 @@ def evaluate(expression: str, bars: Bars) -> Floats:
         >>> evopine.features.matrix.evaluate("sma(close / close, 3)", bars)[:4].tolist()
         [nan, nan, 1.0, 1.0]
     """
+    if not isinstance(bars, Bars):
+        raise InputError("evaluate takes the bars of load_bars: store a frame with import_data.")
     graph, result = expression_plan(expression, bars.timeframe)
     values = dict(run_steps(graph, [result], bars, {}))[result]
     return np.full(len(bars), values, dtype=np.float64)

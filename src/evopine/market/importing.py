@@ -6,15 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evopine import progress
 from evopine.errors import InputError
+from evopine.market.attaching import attach
+from evopine.market.bars import Bars
 from evopine.market.faults import Fault
-from evopine.market.files.dated import Hints
+from evopine.market.files.dated import Hints, Note
 from evopine.market.files.formats import frame_table
 from evopine.market.files.reader import Contents, read_contents, read_file
 from evopine.market.files.unpack import data_files, unpack
 from evopine.market.inventory import Stored
-from evopine.market.market import is_synthetic
+from evopine.market.market import Market, is_synthetic
+from evopine.market.merge import Rows
 from evopine.market.remarks import around, open_faults, remarks
 from evopine.market.store import Changes, Store
 from evopine.market.synthetic import SyntheticMarket
@@ -52,7 +57,10 @@ def import_sources(
     store, series = Store(workspace), [one for each in found for one in each.series]
     notes = [text for each in found for text in each.notes]
     keep = hints.on_conflict == "keep"
-    changes = store.add(bars, series, replace=hints.on_conflict == "replace", keep=keep)
+    columns = _attached(store, found, bars, hints, notes.append)
+    changes = store.add(
+        bars, series, columns=columns, replace=hints.on_conflict == "replace", keep=keep
+    )
     notes += [
         f"{change.name}: its plots differ on {change.kept:,} early bar(s) of the later export, "
         "where they were warming up. The stored values stay."
@@ -62,7 +70,9 @@ def import_sources(
     stored, faults = store.inventory(only=changes), list[Fault]()
     for held in stored.bars:
         history = store.bars(held.market)
-        stretch = around(history, [one for one in bars if one.market == held.market])
+        # Columns that come alone leave their faults on the bars that they lack.
+        pieces = [one for one in bars if one.market == held.market]
+        stretch = history if columns else around(history, pieces)
         faults += open_faults(stretch)
         notes += remarks(stretch)
         if finer := len(history) - held.rows:
@@ -70,6 +80,19 @@ def import_sources(
     for text in notes:
         progress.note(text)
     return Imported(changes.bars, changes.series, stored, tuple(faults), tuple(notes))
+
+
+def _attached(
+    store: Store, found: Sequence[Contents], bars: Sequence[Bars], hints: Hints, note: Note
+) -> list[tuple[Market, Rows]]:
+    """The tables without prices, on the asset's bars that are stored or come with them."""
+    tables = [each.columns for each in found if each.columns]
+    if not tables or hints.asset is None:
+        return []
+    opens = store.opens(hints.asset)
+    for one in bars:
+        opens[one.timeframe] = np.union1d(opens.get(one.timeframe, one.time), one.time)
+    return [attach(table, hints.asset, hints.timeframe, opens, note) for table in tables]
 
 
 def _read_all(sources: Sequence[Any], hints: Hints, workspace: Workspace) -> Iterator[Contents]:

@@ -61,7 +61,9 @@ def _shows(piece: Rows, pair: Rows) -> bool:
     """Whether ``piece`` has both bars of ``pair``, with the same prices where they meet."""
     at = int(np.searchsorted(piece.time, pair.time[0]))
     own = piece[at : at + 2]
-    return np.array_equal(own.time, pair.time) and not any(
+    if not np.array_equal(own.time, pair.time) or np.isnan(own.columns["close"]).any():
+        return False
+    return not any(
         disagree(own.columns[name][row], pair.columns[name][row])
         for name, row in (("close", 0), ("open", 1))
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from evopine.arrays import Floats, Ints
 from evopine.errors import InputError
-from evopine.market.bars import VALUE_COLUMNS, Bars
+from evopine.market.bars import PRICE_COLUMNS, VALUE_COLUMNS, Bars
 from evopine.market.merge import as_rows
 from evopine.market.series import Series
 from evopine.market.timeframe import DAY_SECONDS, Timeframe, iso_time
@@ -15,6 +15,8 @@ from evopine.market.timeframe import DAY_SECONDS, Timeframe, iso_time
 # Adjusted prices are products of floats, so a close can pass its high in the last digits.
 _ROUNDING = 1 + 1e-9
 _SAMPLE_BARS = 10_000
+_MOST_MENDED_SHARE, _FEW_BARS = 0.1, 5
+_MOST_MENDED_OF_PRICE, _MOST_MENDED_RANGES = 0.01, 2
 
 
 def check_bars(bars: Bars) -> None:
@@ -31,8 +33,36 @@ def check_bars(bars: Bars) -> None:
     )
 
 
-def check_possible(columns: Mapping[str, Floats], locate: Callable[[int], str]) -> None:
-    """Refuse bars that cannot have traded; ``locate`` says where a row came from."""
+def mend_ranges(columns: Mapping[str, Floats]) -> tuple[dict[str, Floats], Ints]:
+    """The bars with a high or low that reaches a stray open or close, and the rows that changed.
+
+    Some providers take these from different quotes. One that strays far is left as it is. So are
+    all if many stray, since the columns are then probably mixed up or partly adjusted.
+    """
+    open_, high, low, close = (columns[name] for name in PRICE_COLUMNS)
+    rows = np.flatnonzero((open_ > high) | (close > high) | (open_ < low) | (close < low))
+    top = np.maximum.reduce([open_[rows], close[rows], high[rows]])
+    bottom = np.minimum.reduce([open_[rows], close[rows], low[rows]])
+    beyond = np.maximum(top - high[rows], low[rows] - bottom)
+    strays = beyond > (_ROUNDING - 1) * np.abs(top)
+    rows, top, bottom, beyond = rows[strays], top[strays], bottom[strays], beyond[strays]
+    few = max(_MOST_MENDED_SHARE * len(high), min(_FEW_BARS, len(high) / 4))
+    if not 0 < len(rows) <= few or not np.all((high[rows] >= low[rows]) & (bottom > 0)):
+        return dict(columns), rows[:0]
+    usual_range = np.nanmean(high - low)
+    near = beyond <= np.minimum(_MOST_MENDED_OF_PRICE * bottom, _MOST_MENDED_RANGES * usual_range)
+    high, low = high.copy(), low.copy()
+    high[rows[near]], low[rows[near]] = top[near], bottom[near]
+    return {**columns, "high": high, "low": low}, rows[near]
+
+
+def check_possible(
+    columns: Mapping[str, Floats], locate: Callable[[int], str], advice: str = ""
+) -> None:
+    """Refuse bars that cannot have traded; ``locate`` says where a row came from.
+
+    ``advice`` is added if so many are impossible that the columns may be mixed up.
+    """
     open_, high, low, close, volume = (columns[name] for name in VALUE_COLUMNS)
     sound = (low > 0) & (low <= open_) & (low <= close) & (high >= open_) & (high >= close)
     doubtful = np.flatnonzero(~sound | np.isinf(high) | (volume < 0) | np.isinf(volume))
@@ -54,6 +84,7 @@ def check_possible(columns: Mapping[str, Floats], locate: Callable[[int], str]) 
         others = f" and {len(impossible) - 1:,} more" if len(impossible) > 1 else ""
         raise InputError(
             f"{locate(row)}: impossible bar, as {fault} ({values}): correct or delete it{others}."
+            + advice * (len(impossible) > _MOST_MENDED_SHARE * len(sound))
         )
 
 

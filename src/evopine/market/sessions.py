@@ -11,11 +11,21 @@ from evopine.market.timeframe import DAY_SECONDS, EASTMOST_ZONE_SECONDS, WEEK_SE
 _HOUR = 3600
 _FEWEST_DAYS, _MOST_CLOSED_DAYS = 5, 3
 _LONGEST_DAY_WITH_A_NIGHT, _EARLY_OPEN = 20 * _HOUR, 2 * _HOUR
+# From Tokyo's midnight to the evening open of New York's futures, a stamp begins the next UTC day.
+NEXT_DAY_FROM_SECONDS = 15 * _HOUR
 
 
 def trading_dates(opens: Ints) -> Ints:
     """The days since 1970 that trading days belong to, from their opens, to within a weekend."""
     return (opens + EASTMOST_ZONE_SECONDS) // DAY_SECONDS
+
+
+def bar_rows_at(opens: Ints, timeframe: Timeframe, time: Ints, are_dates: bool) -> Ints:
+    """The bar that opens at each ``time``, or -1. A mere date is that trading day's daily bar."""
+    if are_dates and timeframe.seconds == DAY_SECONDS:
+        opens = (opens + DAY_SECONDS - NEXT_DAY_FROM_SECONDS) // DAY_SECONDS * DAY_SECONDS
+    rows = np.minimum(np.searchsorted(opens, time), len(opens) - 1)
+    return np.where(opens[rows] == time, rows, -1)
 
 
 def closed_weekdays(bars: Bars) -> int:

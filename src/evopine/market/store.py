@@ -4,6 +4,7 @@ Each market or series is one Parquet file, which is never edited once written. A
 new files and then replaces the manifest, so it happens whole or not at all. Readers take no lock.
 """
 
+import io
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,6 +16,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from evopine.arrays import Ints
 from evopine.errors import InputError
 from evopine.market.bars import VALUE_COLUMNS, Bars
 from evopine.market.faults import Acceptance
@@ -70,6 +72,15 @@ class Store:
         """The stored markets that ``bars`` may read: this one, and finer ones."""
         return [entry.market for entry in sources_of(read_manifest(self._manifest), market)]
 
+    def opens(self, asset: str) -> dict[Timeframe, Ints]:
+        """The times of the asset's bars on each stored timeframe."""
+
+        def load(manifest: Manifest) -> dict[Timeframe, Ints]:
+            own = (entry for entry in manifest.markets if entry.name == asset)
+            return {Timeframe(entry.minutes): self._load(entry).time for entry in own}
+
+        return self._read(load)
+
     def series(self, names: Iterable[str]) -> dict[str, Series]:
         """Those of ``names`` that are stored (see ``name_key``), under the spelling asked for."""
         names = list(names)
@@ -100,6 +111,7 @@ class Store:
         bars: Sequence[Bars] = (),
         series: Sequence[Series] = (),
         *,
+        columns: Sequence[tuple[Market, Rows]] = (),
         replace: bool = False,
         keep: bool = False,
     ) -> Changes:
@@ -107,10 +119,13 @@ class Store:
 
         A row that disagrees with a stored one is an error, unless ``replace`` takes the new values
         or ``keep`` the stored ones, or it is only a later export's indicators warming up. Series
-        count as synthetic when they come with synthetic bars.
+        count as synthetic when they come with synthetic bars. ``columns`` have no prices, and
+        complete bars that are stored or given.
         """
         on_conflict = conflict_rule(replace=replace, keep=keep)
         offered = _rows_by_name(bars, series)
+        for market, rows in columns:
+            offered.setdefault((market.asset, market.timeframe.minutes), []).append(rows)
         if not offered:
             return Changes((), ())
         with locked(self._folder):
@@ -123,6 +138,8 @@ class Store:
                 label = f"{name}_{Timeframe(minutes)}" if minutes else name
                 held = self._load(old) if old else None
                 rows, change = merge(label, held, pieces, on_conflict, minutes * 60)
+                if minutes and np.isnan(rows.columns["close"]).any():
+                    raise InputError(f"{label} was deleted meanwhile: import its bars again.")
                 (bar_changes if minutes else series_changes).append(change)
                 before = (old, held) if old and held else None
                 lineage = lineage_of(rows, pieces, before) if minutes else None
@@ -204,9 +221,12 @@ class Store:
     def _save(self, name: str, minutes: int, rows: Rows, lineage: Lineage | None) -> Entry:
         frame = pl.DataFrame({"time": rows.time, **rows.columns})
         file = f"{uuid.uuid4().hex}.parquet"
-        with replacing(self._files / file) as scratch, scratch.open("wb") as stream:
-            # Prices hardly shrink under a quick codec, and it would double the time to read them.
-            frame.write_parquet(stream, compression="uncompressed", statistics=False)
+        # Polars would report a full disk as an error of its own, which names no file.
+        content = io.BytesIO()
+        # Prices hardly shrink under a quick codec, and it would double the time to read them.
+        frame.write_parquet(content, compression="uncompressed", statistics=False)
+        with replacing(self._files / file) as scratch:
+            scratch.write_bytes(content.getbuffer())
         gaps = find_gaps(rows.time, Timeframe(minutes))[0] if minutes else ()
         ready_made = (each for each in rows.columns if minutes and each not in VALUE_COLUMNS)
         return Entry(

@@ -77,6 +77,44 @@ SAVED = {
     "day first": csv_text(time=stamp("%d.%m.%Y %H:%M:%S")),
     "month names": csv_text(time=stamp('"%b %d, %Y %H:%M"')),
     "date and time": csv_text(header=["Date", *HEADER], time=stamp("%Y%m%d,%H:%M")),
+    "clock without colons": csv_text(header=None, separator=";", time=stamp("%Y%m%d %H%M%S")),
+    "digits alone": csv_text(time=stamp("%Y%m%d%H%M")),
+    "digits with seconds": csv_text(time=stamp("%Y%m%d%H%M%S")),
+    "ISO's basic form": csv_text(time=stamp("%Y%m%dT%H%M%SZ")),
+    "Stooq": csv_text(
+        [[*row, 0] for row in rows()],
+        ["<TICKER>,<PER>,<DATE>,<TIME>,<OPEN>,<HIGH>,<LOW>,<CLOSE>,<VOL>,<OPENINT>"],
+        time=stamp("TEST,360,%Y%m%d,%H%M%S"),
+    ),
+    "clock without its zeros": csv_text(
+        header=["Date", *HEADER], time=lambda s: stamp("%Y-%m-%d,")(s) + str(s % 86_400 // 36)
+    ),
+    "hours": csv_text(header=["Date", "Hour", *HEADER[1:]], time=stamp("%Y-%m-%d,%H")),
+    "untitled clock": csv_text(header=None, time=stamp("%Y%m%d,%H%M")),
+    "untitled ticker": csv_text(header=None, time=stamp("TEST,%Y%m%d%H%M")),
+    "clock beside midnights": csv_text(
+        header=["Date", *HEADER], time=stamp("%Y-%m-%d 00:00:00,%H:%M")
+    ),
+    "weekdays": csv_text(time=stamp('"%A, %B %d, %Y %H:%M"')),
+    "Spanish months": csv_text(time=stamp("%d de enero de %Y %H:%M")),
+    "Chinese dates": csv_text(time=stamp("%Y年%m月%d日 %H:%M")),
+    "Korean dates": csv_text(time=stamp("%Y- %m- %d %H:%M")),
+    "units in titles": csv_text(header=["Time", *(f"{it} (USD)" for it in HEADER[1:])]),
+    "quantmod": csv_text(header=["Index", *(f"SPY.{it.title()}" for it in HEADER[1:])]),
+    "yfinance by ticker": "Ticker,A,A,A,A,A\nPrice,Open,High,Low,Close,Volume\nDate,,,,,\n"
+    + "".join(LINES[1:]),
+    "JSON under keys": json.dumps({"errors": [], "result": {"list": rows(), "next": [{"n": 2}]}}),
+    "JSON beside its titles": json.dumps(
+        {"columns": HEADER[::-1], "data": [r[::-1] for r in rows()]}
+    ),
+    "JSON by time": json.dumps(
+        {
+            "About": {"1. Symbol": "TEST"},
+            "Series": {
+                stamp()(r[0]): {f"{n}. {HEADER[n]}": str(r[n]) for n in range(1, 6)} for r in rows()
+            },
+        }
+    ),
     "midnight as a date": CLEAN.replace("T00:00:00Z", ""),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip": zipped(
@@ -109,6 +147,10 @@ FRAMES = {
     "naive index": lambda: pandas_frame().tz_convert(None),
     "text": lambda: pd.read_csv(io.StringIO(CLEAN), dtype=str),
     "no titles": lambda: pd.DataFrame(rows()),
+    "yfinance by ticker": lambda: pd.concat({"BTC-USD": pandas_frame()}, axis=1),
+    "dates and clocks": lambda: FRAME.with_columns(
+        Date=pl.col("time").dt.date(), time=pl.col("time").dt.time()
+    ),
     "yfinance": lambda: pd.concat({"BTC-USD": pandas_frame()}, axis=1).swaplevel(axis=1),
 }
 
@@ -133,6 +175,7 @@ def test_frames(imported, kind):
         ("EURUSD_M15_202401010000_202402010000.csv", "EURUSD", "15m"),
         ("BTC_USDT_USDT-4h-futures.feather", "BTC_USDT_USDT", "4H"),
         ("BTCUSD_1M.csv", "BTCUSD", "None"),
+        ("DAT_ASCII_EURUSD_M1_202203.csv", "EURUSD", "1m"),
         ("prices_2024.csv", None, "None"),
     ],
 )
@@ -147,6 +190,7 @@ UNREADABLE = {
     "damaged": [SAVED["gzip"][:-30], SAVED["zip"][:-30], SAVED["Parquet"][:-30], b"ARROW1 ?"],
     "not valid JSON": [SAVED["JSON lists"][:-30], "[" * 100_000],
     "not a list of like rows": ['{"error": "no"}', "[[1, 2], [3]]"],
+    "several keys": [json.dumps({"prices": rows(), "caps": rows()})],
     "NULL byte": [CLEAN.replace("Z", "\0", 1)],
     "not text": [bytes(range(256)) * 9],
     "no column of dates": ["open,high,low,close\n1,2,1,2\n"],
@@ -201,3 +245,49 @@ def test_titles_in_another_script_survive_in_a_long_file(save, imported, encodin
 def test_closing_times_are_not_taken_for_opens(save, imported):
     with pytest.raises(InputError, match="'Close time', which is not when a bar opens"):
         imported(save(csv_text(header=["Close time", *HEADER[1:]])))
+
+
+def test_milliseconds_of_1976_are_not_taken_for_a_date_in_digits(save, imported_series):
+    first = 199_411_200  # In milliseconds, this begins like November 1994.
+    content = csv_text([row[:2] for row in rows(9, 86_400, first)], ["t", "X"], time="{}000".format)
+    assert imported_series(save(content))["X"][0] == (first, 40_000.5)
+
+
+def test_histdata_is_read_in_its_own_zone_and_without_its_report(save, imported):
+    name, stream = "DAT_ASCII_EURUSD_M1_202401", io.BytesIO()
+    clock = stamp("%Y%m%d %H%M%S", timezone(timedelta(hours=-5)))
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(f"{name}.csv", csv_text(rows(step=60), None, ";", clock))
+        archive.writestr(f"{name}.txt", "Gap of 61s found between two ticks.")
+    bars = imported(save(stream.getvalue(), "download.zip"))
+    assert (bars.market, as_lists(bars)) == ("EURUSD_1m", rows(step=60))
+
+
+@pytest.mark.parametrize(
+    "months",
+    [
+        "Jan Feb Mar Apr May Jun Jul Aug Sept Oct Nov Dec",
+        "Januar Februar März April Mai Juni Juli August September Oktober November Dezember",
+        "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
+        "ene feb mar abr may jun jul ago sep oct nov dic",
+        "gen feb mar apr mag giu lug ago set ott nov dic",
+        "jan fev mar abr mai jun jul ago set out nov dez",
+        "sty lut mar kwi maj cze lip sie wrz paź lis gru",
+        "Oca Şub Mar Nis May Haz Tem Ağu Eyl Eki Kas Ara",
+        "jan feb mrt apr mei jun jul aug sep okt nov dec",
+    ],
+)
+def test_names_of_months(save, imported_series, months):
+    lines = (f"28-{name}-2023,{n}\n" for n, name in enumerate(months.split(), 1))
+    found = imported_series(save("date,X\n" + "".join(lines)))["X"]
+    assert [(stamp("%F")(day), n) for day, n in found] == [
+        (f"2023-{n:02}-28", n) for n in range(1, 13)
+    ]
+
+
+def test_dates_that_a_spreadsheet_has_half_swapped_are_refused(save, imported):
+    def spelt(seconds):
+        return stamp("%Y-%d-%m" if int(stamp("%d")(seconds)) <= 12 else "%d/%m/%Y")(seconds)
+
+    with pytest.raises(InputError, match="swapped some days and months"):
+        imported(save(csv_text(rows(step=86_400), time=spelt), "A_1D.csv"))

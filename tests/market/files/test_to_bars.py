@@ -193,3 +193,32 @@ def test_binance_files_join_across_the_change_from_ms_to_microseconds(save, impo
         csv_text(table[24:], None, time=lambda s: f"{s}000000"), "in/BTCUSDT-1h-2025-01.csv"
     )
     assert as_lists(imported(last.parent)) == table
+
+
+def test_a_repeated_hour_of_local_time_names_the_zone(save, imported):
+    naive = csv_text(rows(72, HOUR, AUTUMN), time=stamp("%Y-%m-%d %H:%M", NEW_YORK))
+    with pytest.raises(InputError, match=r"2024-11-03T01:00:00Z.* pass --timezone"):
+        imported(save(naive, "A_1H.csv"))
+
+
+def test_a_few_prices_just_outside_their_range_widen_it(save, imported, workspace):
+    table, expected = rows(), rows()
+    table[3][4] = expected[3][4] = expected[3][2] = 40_014
+    table[9][1] = expected[9][1] = expected[9][3] = 39_999
+    path = save(csv_text(table))
+    notes = " ".join(import_data(path, workspace=workspace).notes)
+    assert "high or low of 2 bar(s)" in notes and "first at 2024-01-01T18:00:00Z" in notes
+    assert as_lists(imported(path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("count", "beyond", "message"),
+    [(7, 1, "line 2: impossible.* and 6 more.*mixed up.*--map"), (1, 40, r"delete it\.$")],
+    ids=["many", "over twice the usual range"],
+)
+def test_other_prices_outside_their_range_are_refused(save, imported, count, beyond, message):
+    table = rows()
+    for row in table[:count]:
+        row[4] = row[2] + beyond
+    with pytest.raises(InputError, match=message):
+        imported(save(csv_text(table)))

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from evopine.errors import InputError
-from tests.market.samples import DAY, HEADER, HOUR, MONDAY, csv_text, rows
+from tests.market.samples import DAY, HEADER, HOUR, MONDAY, csv_text, rows, stamp
 
 EXPECTED = [(MONDAY + 13 * DAY, 1234.5), (MONDAY + 16 * DAY, -0.25)]
 
@@ -20,6 +20,7 @@ EXPECTED = [(MONDAY + 13 * DAY, 1234.5), (MONDAY + 16 * DAY, -0.25)]
         "time,dgs2\n2024-01-14T00:00:00+13:00,1234.5\n2024-01-16T17:00:00-07:00,-0.25\n",
         "time,DGS2\n2024-01-14T23:59:59Z,1234.5\n2024-01-16T22:00:00Z,-0.25\n",
         '[{"t": 1705190400, "v": 1234.5}, {"t": 1705449600, "v": -0.25}]',
+        '{"unit": "%", "values": [{"x": 1705190400, "y": 1234.5}, {"x": 1705449600, "y": -0.25}]}',
     ],
 )
 def test_ways_of_saving_a_series(save, imported_series, content):
@@ -62,7 +63,9 @@ def test_a_day_that_has_not_ended_is_left_out(save, imported_series, monkeypatch
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (csv_text(), {"series": "X"}, "several rows a day"),
+        (csv_text(), {"series": "X"}, "several rows a day.*--daily"),
+        ("date,A\n2024-01-01,1\n", {"daily": "max"}, "sum, mean or last, not 'max'"),
+        ("symbol,date,A\nB,2024-01-01,1\nC,2024-01-01,2\n", {"daily": "sum"}, "mixes 2 markets"),
         (csv_text(rows(9, 7 * DAY)), {"series": "X"}, "dated before they were known"),
         ("date,A,B\n2024-01-01,1,2\n", {"series": "X"}, "--column with one of 'A', 'B'"),
         ("date,A,A\n2024-01-01,1,2\n", {}, "repeats a column title"),
@@ -86,3 +89,36 @@ def test_a_line_from_a_weekly_chart_is_refused_and_weekly_values_are_not(save, i
         with pytest.raises(InputError, match="dated before they were known"):
             imported_series(save(weekly, name), series="SOPR")
     assert len(imported_series(save(weekly, "FRED_WALCL, 1D.csv"), series="WALCL")["WALCL"]) == 9
+
+
+def thrice_a_day(first, stop):
+    """The n-th eight hours since Monday have the value n."""
+    return [[MONDAY + 8 * HOUR * n, n] for n in range(first, stop)]
+
+
+@pytest.mark.parametrize(
+    ("daily", "expected"), [("sum", [3, 12, 21]), ("mean", [1, 4, 7]), ("last", [2, 5, 8])]
+)
+@pytest.mark.parametrize("way", ["in order", "newest first", "joined twice", "dates alone"])
+def test_several_rows_a_day(save, imported_series, daily, expected, way):
+    table = thrice_a_day(0, 9)
+    table = {"in order": table, "joined twice": table * 2}.get(way, table[::-1])
+    content = csv_text(table, ["time", "X"], time=stamp("%F" if way == "dates alone" else "%F %T"))
+    days = [MONDAY, MONDAY + DAY, MONDAY + 2 * DAY]
+    assert imported_series(save(content), daily=daily) == {
+        "X": list(zip(days, expected, strict=True))
+    }
+
+
+def test_part_of_a_day_is_left_out_so_that_the_next_file_agrees(save, imported_series):
+    early, late = (csv_text(thrice_a_day(*it), ["time", "X"]) for it in ((1, 11), (8, 15)))
+    assert imported_series(save(early), daily="sum") == {
+        "X": [(MONDAY + DAY, 12), (MONDAY + 2 * DAY, 21)]
+    }
+    assert [value for _, value in imported_series(save(late), daily="sum")["X"]] == [12, 21, 30, 39]
+
+
+def test_a_bar_counts_for_the_day_on_which_it_closes(save, imported_series):
+    # The bar from Monday 21:00 closes on Tuesday, so Monday's last close is that of the third bar.
+    path = save(csv_text(rows(16, 6 * HOUR, MONDAY + 3 * HOUR)))
+    assert imported_series(path, series="X", daily="last")["X"][0] == (MONDAY, 40_003.5)

@@ -10,33 +10,38 @@ from evopine.errors import InputError
 from evopine.market.bars import PRICE_COLUMNS, VALUE_COLUMNS
 from evopine.market.files.dated import Dated, Note
 from evopine.market.files.numbers import DecimalMark, holds_numbers, to_numbers
-from evopine.market.files.table import PRICE_TITLES, Table, title_key
+from evopine.market.files.table import Table
+from evopine.market.files.titles import bare_key, is_extra, title_key
+from evopine.market.files.unnamed_bars import refuse_unnamed_bars
 
-_VOLUME_TITLES = ("volume", "vol", "basevolume", "volumebase", "volumetraded", "realvolume", "v")
-_TICK_VOLUME_TITLES = ("tickvol", "tickvolume")
-# What providers add to their bars, which nobody means as a feature.
-_PROVIDER_TITLE = re.compile(
-    r"id|index|unnamed\d+|ignore|count|trades|tradecount|numberoftrades|closetime|timeclose"
-    r"|quote(asset)?volume|taker(buy|base|quote)\w*|adjclose|dividends|stocksplits|capitalgains"
-)
+# Any table may have such titles, so they are prices only if the table then has all four.
+_VAGUE_TITLES = {"o", "h", "l", "c", "max", "min"}
 _FEWEST_BARS_TO_SHOW_NO_VOLUME = 20
 
 
 def is_metatrader(table: Table) -> bool:
     """Whether the table is an export of MetaTrader 5, or of 4, which has no header."""
     if any(table.titles):
-        return "<date>" in map(str.lower, table.titles) and table.find(["tickvol"]) is not None
+        return "<date>" in map(str.lower, table.titles) and table.place("ticks") is not None
     return bool(re.match(r"\d{4}\.\d\d\.\d\d", str(table.column(0)[0])))
 
 
 def price_places(source: Dated) -> dict[str, int]:
     """The columns of those of the four prices that the table has."""
     table = source.table
+    found = {name: place for name in PRICE_COLUMNS if (place := table.place(name)) is not None}
     if not any(table.titles):
-        places = source.others[:4] if len(source.others) >= 4 else ()
-        return dict(zip(PRICE_COLUMNS, places, strict=False))
-    found = {name: table.find(keys) for name, keys in PRICE_TITLES.items()}
-    return {name: place for name, place in found.items() if place is not None}
+        wanted, free = [name for name in PRICE_COLUMNS if name not in found], _unnamed(source)
+        found |= dict(zip(wanted, free, strict=False)) if len(free) >= len(wanted) else {}
+        return {name: found[name] for name in PRICE_COLUMNS if name in found}
+    bare = {name: found.get(name, table.place(name, bare_key)) for name in PRICE_COLUMNS}
+    if len(whole := {name: at for name, at in bare.items() if at is not None}) == len(bare):
+        return whole
+    return {
+        name: at
+        for name, at in found.items()
+        if at in table.named or title_key(table.titles[at]) not in _VAGUE_TITLES
+    }
 
 
 def unique_names(titles: Sequence[str]) -> list[str]:
@@ -59,17 +64,21 @@ def bar_columns(source: Dated, decimal: DecimalMark | None, note: Note) -> dict[
     """The four prices, the volume (NaN if there is none), and then each ready-made column."""
     table, prices = source.table, price_places(source)
     if missing := [name for name in PRICE_COLUMNS if name not in prices]:
+        refuse_unnamed_bars(source, numbers_by_place(source, decimal))
         raise InputError(
             f"{table.label} has no {', '.join(missing)} column: bars need open, high, low and "
-            "close. To import one column as an outside series, pass --series NAME."
+            f"close. {table.how_to_map()} To import one column as an outside series, pass --series "
+            "NAME."
         )
     rest = [place for place in source.others if place not in prices.values()]
+    volume = table.place("volume")
     if any(table.titles):
-        volume = table.find(_VOLUME_TITLES)
         rest = _numeric(table, [at for at in rest if not _is_providers(table, at)], volume, note)
     else:
-        rest = rest[1:2] if _has_average_price(table, prices, rest) else rest[:1]
-        volume = rest[0] if rest else None
+        free = [place for place in _unnamed(source) if place in rest]
+        if volume is None and free:
+            volume = free[_has_average_price(table, prices, free)]
+        rest = [at for at in rest if at == volume or table.named.get(at) == "other"]
     places = [*prices.values(), *rest]
     if is_metatrader(table) and not table.column(places[0]).cast(str).str.contains(",").any():
         # MetaTrader groups no thousands, so a price of 109.123 yen is in no doubt.
@@ -79,8 +88,35 @@ def bar_columns(source: Dated, decimal: DecimalMark | None, note: Note) -> dict[
     extras = dict(zip(rest, numbers[len(prices) :], strict=True))
 
     columns["volume"] = _take_volume(table, extras, volume, columns["close"], note)
+    return columns | _by_title(table, extras)
+
+
+def own_columns(source: Dated, decimal: DecimalMark | None, note: Note) -> dict[str, Floats]:
+    """The ready-made columns of a table without prices, and any volume."""
+    table, volume = source.table, source.table.place("volume")
+    places = [at for at in source.others if table.titles[at] or not _is_providers(table, at)]
+    places = _numeric(table, places, volume, note)
+    extras = dict(zip(places, to_numbers(table, places, decimal), strict=True))
+    refuse_unnamed_bars(source, extras)
+    return ({} if volume is None else {"volume": extras.pop(volume)}) | _by_title(table, extras)
+
+
+def numbers_by_place(source: Dated, decimal: DecimalMark | None) -> dict[int, Floats]:
+    """Each column of numbers."""
+    places = [place for place in source.others if holds_numbers(source.table.column(place))]
+    return dict(zip(places, to_numbers(source.table, places, decimal), strict=True))
+
+
+def _by_title(table: Table, extras: dict[int, Floats]) -> dict[str, Floats]:
     titles = [table.titles[place] or f"column_{place + 1}" for place in extras]
-    return columns | dict(zip(unique_names(titles), extras.values(), strict=True))
+    return dict(zip(unique_names(titles), extras.values(), strict=True))
+
+
+def _unnamed(source: Dated) -> list[int]:
+    """The columns that their order must explain. A ticker may stand before or after the time."""
+    table = source.table
+    free = [place for place in source.others if place not in table.named]
+    return [at for at in free if at > 2 or holds_numbers(table.column(at))]
 
 
 def _has_average_price(table: Table, prices: dict[str, int], rest: list[int]) -> bool:
@@ -96,20 +132,26 @@ def _has_average_price(table: Table, prices: dict[str, int], rest: list[int]) ->
 
 
 def _is_providers(table: Table, place: int) -> bool:
-    title, key = table.titles[place], title_key(table.titles[place])
+    title = table.titles[place]
+    if place in table.named:
+        return False
     if not title:
         # A data frame's index, or what a separator at the end of each line leaves.
         return place == 0 or not table.column(place).count()
-    if table.titles[:5] == ("time", *PRICE_COLUMNS):
-        # TradingView adds nothing of its own, and a plot may have any title.
-        return False
-    return bool(_PROVIDER_TITLE.fullmatch(key)) or title.upper() in ("<SPREAD>", "CHANGE %")
+    # Stooq repeats the timeframe on each line, and an open interest of zero.
+    is_filler = title.upper() in ("<PER>", "<OPENINT>") and table.column(place).n_unique() == 1
+    return not _is_chart(table) and (is_extra(title) or is_filler or title.upper() == "<SPREAD>")
+
+
+def _is_chart(table: Table) -> bool:
+    """TradingView adds nothing of its own, and a plot may have any title."""
+    return table.titles[:5] == ("time", *PRICE_COLUMNS)
 
 
 def _numeric(table: Table, places: list[int], volume: int | None, note: Note) -> list[int]:
     numeric = [at for at in places if at == volume or holds_numbers(table.column(at))]
-    ignored = [table.titles[at] for at in places if at not in numeric]
-    if ignored := [title for title in ignored if title_key(title) not in ("symbol", "ticker")]:
+    known = {*numeric, *table.places("symbol")}
+    if ignored := [table.titles[at] for at in places if at not in known]:
         note(f"Left out, as not numbers: {', '.join(map(repr, ignored))}.")
     return numeric
 
@@ -121,7 +163,11 @@ def _take_volume(
     volume = None if place is None else extras.pop(place)
     if volume is None and (pair := _base_and_quote(table, extras, close)):
         volume, _ = (extras.pop(place) for place in pair)
-    ticks = extras.pop(at, None) if (at := table.find(_TICK_VOLUME_TITLES)) is not None else None
+    if volume is None and not _is_chart(table):
+        volume = (
+            extras.pop(at, None) if (at := table.place("volume", bare_key)) is not None else None
+        )
+    ticks = extras.pop(at, None) if (at := table.place("ticks")) is not None else None
     if ticks is not None and (volume is None or not np.any(volume > 0)):
         note("No traded volume, so the tick volume stands in for it.")
         return ticks
@@ -135,6 +181,7 @@ def _base_and_quote(
 ) -> tuple[int, int] | None:
     """Two volumes whose ratio is the price. Titles cannot be trusted to say which is which."""
     places = [place for place in extras if title_key(table.titles[place]).startswith("vol")]
+    places = [place for place in places if place not in table.named]
     if len(places) != 2:
         return None
     one, other = (extras[place] for place in places)

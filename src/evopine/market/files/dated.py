@@ -2,21 +2,25 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
 
 from evopine.arrays import Floats, Ints
 from evopine.errors import InputError
+from evopine.market.files.clocks import holds_clocks, with_clock
 from evopine.market.files.numbers import DecimalMark
-from evopine.market.files.table import TIME_TITLES, Table
-from evopine.market.files.times import Times, looks_like_time, parse_zone, to_times
+from evopine.market.files.spellings import looks_like_time
+from evopine.market.files.table import Table
+from evopine.market.files.times import Times, parse_zone, to_times
 from evopine.market.merge import OnConflict, Rows, disagree
 from evopine.market.timeframe import DAY_SECONDS, Timeframe, iso_time
 from evopine.market.weeks import WEEKDAYS, Weekday
 
 Note = Callable[[str], None]
+Daily = Literal["sum", "mean", "last"]
 
 FEWEST_BARS_TO_SHOW_SPACING = 5
 _FOOTER_ROWS = 10
@@ -36,6 +40,9 @@ class Hints:
     decimal: DecimalMark | None = None
     on_conflict: OnConflict = "stop"
     week_opens: Weekday | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+    sheet: str | None = None
+    daily: Daily | None = None
 
     def __post_init__(self) -> None:
         if self.series is not None and (self.asset is not None or self.timeframe is not None):
@@ -48,6 +55,8 @@ class Hints:
             raise InputError(f"{self.week_opens!r} is not a weekday: use one such as 'monday'.")
         if self.week_opens is not None and self.series is not None:
             raise InputError("--week-opens is for weekly bars: date a series by its last day.")
+        if self.daily not in (None, *get_args(Daily)):
+            raise InputError(f"--daily takes sum, mean or last, not {self.daily!r}.")
         if self.timezone is not None:
             parse_zone(self.timezone)
 
@@ -63,25 +72,39 @@ class Dated:
 
 def find_times(table: Table, hints: Hints, note: Note) -> Dated:
     """Find and read the times, leaving out repeated headers and the remarks under the data."""
-    place, *other_times = _time_places(table)
-    table = _without_remarks(table, place, note)
-    clock = next((at for at in (table.find(["time"]), place + 1) if _holds_clocks(table, at)), None)
-    if clock is not None and ":" not in str(table.column(place)[0]):
-        days = table.column(place)
-        days = days.cast(pl.Int64, strict=False) if days.dtype.is_numeric() else days
-        joined = (
-            days.cast(pl.String).str.strip_chars() + " " + table.column(clock).str.strip_chars()
+    table = table.with_names(hints.fields)
+    if not (places := _time_places(table)):
+        raise InputError(
+            f"{table.label} has no column of dates or times, such as 2024-01-31T18:00:00Z. "
+            + table.how_to_map("--map TITLE=time")
         )
-        table = replace(table, cells=table.cells.with_columns(joined))
+    place = places[0]
+    table = _without_remarks(table, place, note)
+    table, clock = with_clock(table, place)
     times = to_times(table, place, timezone=hints.timezone, day_first=hints.day_first)
-    others = (at for at in range(len(table.titles)) if at not in (place, clock, *other_times))
-    return Dated(table, times, tuple(others))
+    unread = {*places, clock, *(at for at, name in table.named.items() if name == "ignore")}
+    return Dated(table, times, tuple(at for at in range(len(table.titles)) if at not in unread))
+
+
+def has_times(table: Table) -> bool:
+    """Whether ``find_times`` has a column to read."""
+    return bool(_time_places(table))
 
 
 def in_order(
-    table: Table, time: Ints, columns: Mapping[str, Floats], on_conflict: OnConflict, note: Note
+    table: Table,
+    time: Ints,
+    columns: Mapping[str, Floats],
+    on_conflict: OnConflict,
+    note: Note,
+    *,
+    zoneless: bool = False,
+    remedy: str = "",
 ) -> Rows:
-    """The rows oldest first, each time once. Two that share a time and differ are a conflict."""
+    """The rows oldest first, each time once. Two that share a time and differ are a conflict.
+
+    ``zoneless`` times may be a local clock's. ``remedy`` is a further way out of a conflict.
+    """
     if np.all(time[1:] > time[:-1]):
         return Rows(time, columns)
     order = np.argsort(time, kind="stable")
@@ -93,10 +116,13 @@ def in_order(
         conflicts |= disagree(one, other) | (np.isnan(one) != np.isnan(other))
         if on_conflict == "stop" and conflicts.any():
             at = int(conflicts.argmax())
+            if zoneless and np.any(time % DAY_SECONDS):
+                remedy = "If the clocks went back then, pass --timezone, such as America/New_York. "
             raise InputError(
                 f"{table.where(earlier[at])} and {table.lines[later[at]]} conflict at "
                 f"{iso_time(time[later[at]])}: {name} is {one[at]:.12g} and {other[at]:.12g}. "
-                "Delete one, or pass --replace to take the later or --keep to take the earlier."
+                f"{remedy}{'Otherwise delete' if remedy else 'Delete'} one, or pass --replace to "
+                "take the later or --keep to take the earlier."
             )
     if len(repeats):
         taken = "earlier" if on_conflict == "keep" else "later"
@@ -122,21 +148,19 @@ def is_monthly(time: Ints) -> bool:
 
 def _time_places(table: Table) -> list[int]:
     """The columns of times, the most trusted first."""
-    if table.find(["time"]) == 0 and _holds_times(table.column(0)):
+    is_named = 0 in table.named or "time" in table.named.values()
+    if table.find(["time"]) == 0 and not is_named and _holds_times(table.column(0)):
         # As from TradingView, where any other column so titled is one of the chart's plots.
         return [0]
-    titled = [place for key in TIME_TITLES if (place := table.find([key])) is not None]
-    if titled:
-        return sorted(titled, key=lambda place: not _holds_times(table.column(place)))
+    titled = sorted(table.places("time"), key=lambda place: not _holds_times(table.column(place)))
+    if titled and (_holds_times(table.column(titled[0])) or not holds_clocks(table, titled[0])):
+        return titled
     for place, title in enumerate(table.titles):
         # A volume can be the size of a Unix stamp, so under another title only the first may be one.
         may_be_a_figure = place > 0 and title and table.column(place).dtype.is_numeric()
-        if not may_be_a_figure and _holds_times(table.column(place)):
-            return [place]
-    raise InputError(
-        f"{table.label} has no column of dates or times: add one titled 'time', with values like "
-        "2024-01-31T18:00:00Z."
-    )
+        if not may_be_a_figure and place not in table.named and _holds_times(table.column(place)):
+            return [place, *titled]
+    return titled
 
 
 def _holds_times(column: pl.Series) -> bool:
@@ -144,14 +168,6 @@ def _holds_times(column: pl.Series) -> bool:
     if column.dtype.is_numeric():
         cells = cells.cast(pl.Int64, strict=False)
     return 2 * sum(looks_like_time(str(cell)) for cell in cells) > len(cells)
-
-
-def _holds_clocks(table: Table, place: int | None) -> bool:
-    """Whether a column has the times of day that go with a column of dates."""
-    if place is None or place >= len(table.titles):
-        return False
-    cell = table.column(place)[0]
-    return isinstance(cell, str) and bool(re.match(r"\s*\d\d?:\d\d", cell))
 
 
 def _without_remarks(table: Table, place: int, note: Note) -> Table:

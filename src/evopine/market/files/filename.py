@@ -11,8 +11,10 @@ _WORDS = {"minute": "1m", "hourly": "1H", "daily": "1D", "weekly": "1W", "d": "1
 _WITH_UNIT = rf"\d+(?:min|[mhdw])|[MHDW]\d{{1,2}}|{'|'.join(_WORDS)}"
 # "COINBASE_BTCUSD, 240", at times with a random tail.
 _TRADINGVIEW = r"(?P<asset>[^,]+), ?(?P<tf>\d*[SDWM]?)(?:_\w+)?"
+_HISTDATA = r"DAT_(?:ASCII|MT|MS|XLSX)_(?P<asset>[A-Z0-9]+)_(?P<tf>M1)_\d+"
 _SCHEMES = (
     _TRADINGVIEW,
+    _HISTDATA,
     # ASSET_TF, Binance's "BTCUSDT-1h-2021-11", freqtrade's "BTC_USDT-1h", MetaTrader's "EURUSD_H4".
     rf"(?P<asset>.+?)[_-](?P<tf>{_WITH_UNIT})(?:[_-](?:\d+|futures))*",
     # Kraken: "XBTUSD_1440".
@@ -30,6 +32,11 @@ def is_chart_of_long_bars(name: str) -> bool:
     """Whether TradingView named the file after a chart whose bars last longer than a day."""
     match = re.fullmatch(_TRADINGVIEW, stem(name))
     return bool(match and re.fullmatch(r"\d*[WM]|(?!1D)\d+D", match["tf"]))
+
+
+def zone_of(name: str) -> str | None:
+    """The zone that the file's source keeps, if its name shows that. HistData has no summer time."""
+    return "UTC-5" if re.fullmatch(_HISTDATA, stem(name)) else None
 
 
 def market_in_name(name: str) -> tuple[str | None, Timeframe | None]:

@@ -1,7 +1,6 @@
 """From a file or its bytes, or a pandas or Polars frame, to a table."""
 
 import io
-import json
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -11,42 +10,57 @@ import polars as pl
 
 from evopine.errors import InputError
 from evopine.market.files.delimited import delimited_table
-from evopine.market.files.table import Table, check_size, typed_table
-from evopine.market.files.times import looks_like_time
-from evopine.market.files.unpack import Content, first_bytes
+from evopine.market.files.json_rows import MOST_JSON_BYTES, json_table
+from evopine.market.files.numbers import DecimalMark
+from evopine.market.files.spellings import looks_like_time
+from evopine.market.files.table import Table, typed_table
+from evopine.market.files.titles import title_key
+from evopine.market.files.unpack import WORKBOOK_MARKS, Content, first_bytes
+from evopine.market.files.workbook import workbook_table
 
 MOST_CELLS = 250_000_000
-MOST_JSON_BYTES = 512 * 2**20
 
 
-def read_table(content: Content, label: str) -> Table:
-    """The table in delimited text, JSON, Parquet or Feather. The content decides, not the name."""
+def read_table(
+    content: Content, label: str, *, decimal: DecimalMark | None = None, sheet: str | None = None
+) -> Table:
+    """The table in text, JSON, a workbook, Parquet or Feather. The content decides, not the name."""
     start = first_bytes(content, 1000)
     try:
         if start.startswith((b"PAR1", b"ARROW1")):
             return _columnar_table(first_bytes(content), label)
+        if start.startswith(WORKBOOK_MARKS):
+            return workbook_table(first_bytes(content), label, sheet, decimal)
         if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{\]]|\{\s*["}])', start):
-            return _json_table(first_bytes(content, MOST_JSON_BYTES + 1), label)
-        return delimited_table(content, label)
+            return json_table(first_bytes(content, MOST_JSON_BYTES + 1), label)
+        return delimited_table(content, label, decimal)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).strip().partition("\n")[0][:120]
         raise InputError(f"{label} is damaged ({cause}): export or download it again.") from error
 
 
+def is_frame(value: Any) -> bool:
+    """Whether it is a frame of Polars or pandas, or a pandas series."""
+    return isinstance(value, pl.DataFrame | pl.LazyFrame) or hasattr(value, "reset_index")
+
+
 def frame_table(frame: Any, label: str) -> Table:
     """The table in a Polars frame, or in a pandas frame or series together with its index."""
-    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        frame = frame.lazy().collect()
-        return typed_table(label, frame.columns, frame)
-    if not hasattr(frame, "reset_index"):
+    if not is_frame(frame):
         raise InputError(
             f"A {type(frame).__name__} cannot be imported: pass a path or a pandas or Polars frame."
         )
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        frame = frame.lazy().collect()
+        return typed_table(label, frame.columns, frame)
+    frame = frame.to_frame() if frame.ndim == 1 else frame
     only_counts_rows = frame.index.name is None and frame.index.dtype.kind == "i"
-    if frame.ndim == 1 or not only_counts_rows or looks_like_time(str(frame.index.max())):
+    if not only_counts_rows or looks_like_time(str(frame.index.max())):
         frame = frame.reset_index(allow_duplicates=True)
-    # yfinance titles its columns ("Close", "BTC-USD").
+    # yfinance titles its columns ("Close", "BTC-USD"), or the other way round.
     levels = [title if isinstance(title, tuple) else (title,) for title in frame.columns]
+    if any(title_key(str(name)) == "close" for level in levels for name in level[1:2]):
+        levels = [level[1::-1] if level[1] else level for level in levels]
     titles = ["" if isinstance(level[0], int) else str(level[0]) for level in levels]
     symbols = dict.fromkeys(str(level[1]) for level in levels if level[1:] and level[1])
     table = typed_table(label, titles, [_from_pandas(column) for _, column in frame.items()])
@@ -77,39 +91,3 @@ def _columnar_table(content: bytes, label: str) -> Table:
             f"{label} has more than the limit of {MOST_CELLS:,} cells: split it into smaller files."
         )
     return frame_table(frame, label)
-
-
-def _json_table(content: bytes, label: str) -> Table:
-    """A list of rows, each a list (as from ccxt and freqtrade) or an object."""
-    if len(content) > MOST_JSON_BYTES:
-        raise InputError(
-            f"{label} is over the limit of {MOST_JSON_BYTES // 2**20} MiB for JSON: split it, or "
-            "save it as CSV or Parquet."
-        )
-    try:
-        rows = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{label} is not valid JSON ({error}): export it again.") from error
-    if isinstance(rows, dict):
-        rows = rows.get("data")
-    kinds = set(map(type, rows)) if isinstance(rows, list) else {None}
-    if kinds == {dict}:
-        titles = list(dict.fromkeys(title for row in rows for title in row))
-        check_size(label, len(rows), len(titles))
-        columns = [[row.get(title) for row in rows] for title in titles]
-    elif kinds <= {list} and len(set(map(len, rows))) <= 1:
-        columns = [list(column) for column in zip(*rows, strict=True)]
-        titles = [""] * len(columns)
-    else:
-        raise InputError(
-            f"{label} is JSON but not a list of like rows: use [[time, open, high, low, close, "
-            "volume], ...] or a list of objects."
-        )
-    return typed_table(label, titles, map(_from_json, columns))
-
-
-def _from_json(cells: list[Any]) -> pl.Series:
-    try:
-        return pl.Series(cells, dtype=pl.Float64)
-    except (TypeError, OverflowError):
-        return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)

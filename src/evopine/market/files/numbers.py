@@ -12,9 +12,18 @@ from evopine.market.files.table import Table
 DecimalMark = Literal["point", "comma"]
 
 _MISSING = ["", ".", "-", "--", "–", "—", "nan", "na", "n/a", "#n/a", "nd", "null", "none", "∅"]
-_POWERS = {"k": "e3", "m": "e6", "b": "e9", "t": "e12"}
+_POWERS = {
+    **dict.fromkeys(["k", "tsd", "tys", "тыс"], "e3"),
+    **dict.fromkeys(["万", "萬"], "e4"),
+    **dict.fromkeys(["m", "mio", "mln", "млн"], "e6"),
+    **dict.fromkeys(["亿", "億"], "e8"),
+    **dict.fromkeys(["b", "bn", "mrd", "mld", "млрд"], "e9"),
+    "t": "e12",
+}
+# India groups all but the last three digits in pairs.
 _WRITTEN_WITH = {
-    "point": r"^[-+]?([1-9][0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]*)?(e[-+]?[0-9]+)?$",
+    "point": r"^[-+]?([1-9][0-9]{0,2}(,[0-9]{3})+|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}|[0-9]*)"
+    r"(\.[0-9]*)?(e[-+]?[0-9]+)?$",
     "comma": r"^[-+]?([1-9][0-9]{0,2}(\.[0-9]{3})+|[0-9]*)(,[0-9]*)?(e[-+]?[0-9]+)?$",
 }
 _SAMPLE_ROWS = 5_000
@@ -25,13 +34,12 @@ def to_numbers(
 ) -> list[Floats]:
     """The columns at ``places`` as numbers, NaN where a cell is empty or marked as missing.
 
-    Unless ``decimal`` is given, these columns together must show whether the decimal mark is a
-    point or a comma. Any other cell, infinity included, is an error that names its line.
+    Unless ``decimal`` is given, all the table's columns together must show whether the decimal mark
+    is a point or a comma. Any other cell, infinity included, is an error that names its line.
     """
     text = [place for place in places if table.column(place).dtype == pl.String]
     if decimal is None and text:
-        shown = any(_has_fractions(table.column(place)) for place in places)
-        decimal = "point" if shown else _decimal_mark(table, text)
+        decimal = _decimal_mark(table, text)
     return [_column(table, place, decimal or "point") for place in places]
 
 
@@ -81,16 +89,18 @@ def _tidy(cells: pl.Series) -> pl.Series:
     """Cells without spaces, currency signs and suffixes; null where they say "missing"."""
     text = pl.first().str.normalize("NFKC").str.to_lowercase().str.strip_chars(' \t"\r')
     number = (
-        text.str.replace_all(r"[$€£¥₿%]", "")
+        text.str.replace_all(r"(r|us)\$|[\p{Sc}\p{Cf}%]", "")
         .str.strip_chars()
         .str.replace_all(r"[ '’]([0-9]{3})", "${1}")
         .str.replace("−", "-", literal=True)
         .str.replace(r"^\((.*)\)$", "-${1}")
         .replace({"true": "1", "false": "0"})
     )
-    for suffix, power in _POWERS.items():
-        number = number.str.replace(rf"([0-9]) ?{suffix}$", f"${{1}}{power}")
-    return cells.to_frame().select(pl.when(~text.is_in(_MISSING)).then(number)).to_series()
+    tidy = cells.to_frame().select(pl.when(~text.is_in(_MISSING)).then(number)).to_series()
+    for suffix in tidy.str.extract(r"[0-9] ?(\p{L}+)\.?$").unique():
+        if suffix in _POWERS:
+            tidy = tidy.str.replace(rf"([0-9]) ?{suffix}\.?$", f"${{1}}{_POWERS[suffix]}")
+    return tidy
 
 
 def _sample(cells: pl.Series) -> pl.Series:
@@ -101,19 +111,29 @@ def _has_fractions(column: pl.Series) -> bool:
     return column.dtype.is_float() and bool((_sample(column).fill_nan(None) % 1 != 0).any())
 
 
-def _decimal_mark(table: Table, places: Sequence[int]) -> DecimalMark:
-    for choose in (_sample, pl.Series.clone):
-        columns = [_tidy(choose(table.column(place))) for place in places]
-        cells = pl.concat(columns)
+def _decimal_mark(table: Table, wanted: Sequence[int]) -> DecimalMark:
+    """The mark of most cells that can have only one. In doubt about the ``wanted`` columns, ask."""
+    columns = [it for at, it in enumerate(table.cells) if table.named.get(at) != "ignore"]
+    has_fractions = any(map(_has_fractions, columns))
+    if has_fractions and table.separator:
+        return "point"
+    text = [column for column in columns if column.dtype == pl.String and holds_numbers(column)]
+    for chosen in (list(map(_sample, text)), text) if text else ():
+        cells = pl.concat(chosen)
+        cells = _tidy(cells.filter(cells.str.contains_any([".", ","])))
         point, comma = (cells.str.contains(pattern) for pattern in _WRITTEN_WITH.values())
         if (point != comma).any():
             return "point" if point.sum() >= comma.sum() else "comma"
-    # Only spreadsheets group thousands with points, and they then separate cells by ";" or tabs.
-    doubtful = r"^[-+]?[0-9]+[.,]" if table.separator in (";", "\t") else r"^[-+]?[0-9]+,"
-    for place, column in zip(places, columns, strict=True):
-        rows = (
-            column.str.contains(doubtful) & column.str.contains(_WRITTEN_WITH["point"])
-        ).arg_true()
+    if has_fractions and not table.may_group_by_points:
+        return "point"
+    doubtful = r"^[-+]?[0-9]+[.,]" if table.may_group_by_points else r"^[-+]?[0-9]+,"
+    for place in wanted:
+        cells = table.column(place)
+        rows = cells.str.contains_any([".", ","]).arg_true()
+        cells = _tidy(cells.gather(rows))
+        rows = rows.filter(
+            cells.str.contains(doubtful) & cells.str.contains(_WRITTEN_WITH["point"])
+        )
         if len(rows):
             complaint = "could be thousands or a fraction: pass --decimal point or --decimal comma."
             raise table.bad_cell(rows[0], place, complaint)

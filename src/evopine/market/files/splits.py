@@ -5,7 +5,7 @@ import numpy as np
 from evopine.market.files.bar_columns import price_places
 from evopine.market.files.dated import Dated
 from evopine.market.files.numbers import DecimalMark, holds_numbers, to_numbers
-from evopine.market.files.table import title_key
+from evopine.market.files.titles import title_key
 
 _SPLIT_TITLES = ("splitcoefficient", "splitfactor", "splitratio", "stocksplits", "splits")
 _ADJUSTED_TITLES = ("adjustedclose", "adjclose")

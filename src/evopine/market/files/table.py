@@ -1,34 +1,17 @@
-"""A table of cells that knows where each row came from, and what its column titles mean."""
+"""A table of cells that knows where each row came from, and which column holds what."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from evopine.arrays import Bools, Ints
 from evopine.errors import InputError
+from evopine.market.files.titles import keys_of, title_key
 
 MOST_COLUMNS = 2_000
-
-# In order of trust: a Unix stamp needs no time zone.
-TIME_TITLES = (
-    *("unix", "unixtime", "unixtimestamp", "opentime", "timeopen", "timeperiodstart"),
-    *("timestamp", "datetime", "dateandtime", "date", "observationdate", "time"),
-    *("timeutc", "dateutc", "gmttime", "localtime", "day", "ts", "t"),
-)
-PRICE_TITLES = {
-    "open": ("open", "openprice", "priceopen", "o"),
-    "high": ("high", "highprice", "pricehigh", "h"),
-    "low": ("low", "lowprice", "pricelow", "l"),
-    "close": ("close", "closeprice", "priceclose", "closelast", "last", "price", "c"),
-}
-
-
-def title_key(title: str) -> str:
-    """A title without case, spaces or marks: ``<OPEN>`` and ``Open `` are both ``open``."""
-    return re.sub(r"[\W_]+", "", title.casefold())
+_MOST_TITLES_SHOWN = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +20,8 @@ class Table:
 
     A column is text unless the source was typed or all of it is plain numbers. ``lines`` has each
     row's number in the source. ``symbols`` are the markets that the header names, if any.
+    ``named`` has the field of each column that the user has named. ``may_group_by_points`` says
+    that the source is of a kind in which ``96.030`` can be a whole number.
     """
 
     label: str
@@ -45,6 +30,8 @@ class Table:
     lines: Ints
     separator: str | None = None
     symbols: tuple[str, ...] = ()
+    named: Mapping[int, str] = field(default_factory=dict)
+    may_group_by_points: bool = False
 
     def __len__(self) -> int:
         return self.cells.height
@@ -56,6 +43,55 @@ class Table:
         """The leftmost column titled with the first of ``keys`` (see ``title_key``) that occurs."""
         titles = [title_key(title) for title in self.titles]
         return next((titles.index(key) for key in keys if key in titles), None)
+
+    def places(self, field: str, key: Callable[[str], str] = title_key) -> list[int]:
+        """The columns that the user names as ``field``, or else those whose titles mean it."""
+        if named := [place for place, name in self.named.items() if name == field]:
+            return named
+        keys = ["" if at in self.named else key(title) for at, title in enumerate(self.titles)]
+        return [keys.index(each) for each in keys_of(field) if each in keys]
+
+    def place(self, field: str, key: Callable[[str], str] = title_key) -> int | None:
+        """The most trusted of ``places``."""
+        return next(iter(self.places(field, key)), None)
+
+    def with_names(self, fields: Mapping[str, str]) -> "Table":
+        """The table with a field for each of those titles, or numbers of columns from 1."""
+        numbers = [str(place + 1) for place in range(len(self.titles))]
+        keys, named = list(map(title_key, self.titles)), dict[int, str]()
+        for title, name in fields.items():
+            spellings = ((title, self.titles), (title, numbers), (title_key(title) or title, keys))
+            place = next((among.index(it) for it, among in spellings if it in among), None)
+            if place is None or place in named:
+                what = "no column" if place is None else "two meanings for the column"
+                raise InputError(f"{self.label} has {what} {title[:40]!r}. {self.how_to_map()}")
+            named[place] = "time" if name == "date" else name
+        return replace(self, named=named)
+
+    def how_to_map(self, example: str = "--map TITLE=FIELD") -> str:
+        """The sentence that ends an error about titles."""
+        if not any(self.titles):
+            return (
+                f"Its {len(self.titles)} columns have no titles: name them by their numbers with "
+                f"{example}."
+            )
+        shown = ", ".join(repr(title[:40]) for title in self.titles[:_MOST_TITLES_SHOWN])
+        more = " and more" * (len(self.titles) > _MOST_TITLES_SHOWN)
+        return f"Its titles are {shown}{more}: name them with {example}."
+
+    def without_blank_rows(self) -> "Table":
+        """The table with the rows that hold anything. If there are none, that is an error."""
+        blank = pl.repeat(True, len(self), eager=True)
+        # Numbers first: they usually settle it without a look at any text.
+        for column in sorted(self.cells, key=lambda column: column.dtype == pl.String):
+            if column.dtype == pl.String:
+                column = column.str.strip_chars().replace("", None)
+            blank &= column.is_null()
+            if not blank.any():
+                break
+        table = self.only(~blank.to_numpy())
+        check_size(self.label, len(table), len(self.titles))
+        return table
 
     def only(self, rows: Bools) -> "Table":
         """The table with just those rows."""
@@ -77,9 +113,14 @@ class Table:
 
 def typed_table(label: str, titles: Iterable[str], columns: Iterable[pl.Series]) -> Table:
     """A table of columns that already have types, as in a frame, Parquet or JSON."""
-    cells = pl.DataFrame([_plain(column).alias(str(at)) for at, column in enumerate(columns)])
+    cells = plain_frame(columns)
     check_size(label, cells.height, cells.width)
     return Table(label, tuple(t.strip() for t in titles), cells, np.arange(1, cells.height + 1))
+
+
+def plain_frame(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """The cells of a table, from columns of any type."""
+    return pl.DataFrame([_plain(column).alias(str(at)) for at, column in enumerate(columns)])
 
 
 def check_size(label: str, rows: int, columns: int) -> None:

@@ -8,23 +8,19 @@ import polars as pl
 
 from evopine.arrays import Bools, Floats, Ints
 from evopine.errors import InputError
-from evopine.market.files.table import Table
-
-_STAMP = re.compile(
-    r"""(?: (?P<iso>\d{4}(?P<iso_mark>[-/.])\d\d?(?P=iso_mark)\d\d?)
-          | (?P<compact>(?:18|19|20)\d\d[01]\d[0-3]\d)
-          | (?: (?P<pair>\d\d?(?P<pair_mark>[-/.])\d\d?(?P=pair_mark))
-              | (?P<day_month>\d\d?(?P<name_mark>[- ])[a-z]{3,9}(?P=name_mark))
-              | (?P<month_day>[a-z]{3,9}\ \d\d?(?P<comma>,?)\ ) )
-            (?P<year>\d{4}|\d\d) )
-        (?: (?P<gap>T|,?\ +) \d\d?:\d\d (?P<seconds>:\d\d)? (?P<fraction>\.\d+)?
-            (?P<half>\ ?[AP]M)? )?
-        (?P<zone>\ ?(?:Z|UTC|GMT)?(?P<offset>[-+]\d\d?(?::?\d\d)?)?)""",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
+from evopine.market.files.spellings import (
+    DIGITS_WITH_CLOCK,
+    STAMP,
+    clock_pattern,
+    date_pattern,
+    is_plain,
+    respelt,
 )
-_UNIX_STAMP = re.compile(r"[1-9]\d{8,18}(\.\d*)?|\d\.\d+e\+?(09|9|1\d)", re.IGNORECASE | re.ASCII)
+from evopine.market.files.table import Table
+from evopine.market.timeframe import DAY_SECONDS, WEEK_SECONDS
+
 _YEARS_1800_TO_2200 = (-5_364_662_400, 7_258_118_400)
-_MOST_SPELLINGS = 24
+_MOST_SPELLINGS = 48
 _NOT_A_TIME = "is not a date or time: write it like 2024-01-31T18:00:00Z, or delete the row."
 
 
@@ -39,13 +35,13 @@ class Times:
     written: Ints
     assumed_utc: bool
 
+    @property
+    def are_dates(self) -> bool:
+        """Whether all are whole days without a zone."""
+        return self.assumed_utc and not np.any(self.written % DAY_SECONDS)
+
     def only(self, rows: Bools) -> "Times":
         return Times(self.utc[rows], self.written[rows], self.assumed_utc)
-
-
-def looks_like_time(cell: str) -> bool:
-    """Whether a cell has the shape of a date, a time of some day or a Unix stamp."""
-    return bool(_STAMP.fullmatch(cell.strip()) or _UNIX_STAMP.fullmatch(cell.strip()))
 
 
 def to_times(
@@ -63,9 +59,8 @@ def to_times(
         numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
         cells = numbers if numbers[0] is not None else cells
     if cells.dtype.is_numeric():
-        stamps = cells.to_numpy()
-        if not 18_000_101 <= stamps[0] <= 21_001_231:
-            utc = _from_unix(table, place, stamps)
+        if not _is_spelt_in_digits(cells):
+            utc = _from_unix(table, place, cells.to_numpy())
             return Times(utc, utc, assumed_utc=False)
         cells = cells.cast(pl.Int64, strict=False).cast(pl.String).fill_null("")
 
@@ -112,6 +107,13 @@ def _seconds(moments: pl.Series) -> Ints:
     return moments.dt.epoch("s").to_numpy()
 
 
+def _is_spelt_in_digits(numbers: pl.Series) -> bool:
+    """Whether they are like 20240131 or 202401311800. Milliseconds of 1976 only begin like that."""
+    sample = numbers.gather_every(max(1, len(numbers) // 20)).drop_nulls()
+    with_clock = (re.fullmatch(DIGITS_WITH_CLOCK, f"{number:.0f}") for number in sample)
+    return bool(18_000_101 <= numbers[0] <= 21_001_231) or all(with_clock)
+
+
 def _from_unix(table: Table, place: int, stamps: Floats) -> Ints:
     """Each stamp's size tells its unit, so a file may change from ms to µs halfway."""
     least, most = stamps.min(), stamps.max()
@@ -149,16 +151,16 @@ def _from_text(
     The first unread cell gives a pattern, which reads all cells like it at the speed of Polars.
     """
     written, offsets = np.empty(len(cells), np.int64), np.empty(len(cells))
-    unread = np.arange(len(cells))
+    unread, dates = np.arange(len(cells)), set[str]()
     for attempt in range(_MOST_SPELLINGS):
-        if attempt or not _STAMP.fullmatch(cells[0]):
-            # CryptoDataDownload writes "2020-03-13 08-PM".
-            cells = cells.str.strip_chars().str.replace(r" (\d\d)-([AP]M)$", " ${1}:00 ${2}")
-        if not (stamp := _STAMP.fullmatch(cells[0])):
+        if not is_plain(cells[0]):
+            cells = respelt(cells)
+        if not (stamp := STAMP.fullmatch(cells[0])):
             break
         if stamp["pair"] and day_first is None:
             day_first = _shows_day_first(table, place, cells, int(unread[0]))
-        pattern = _pattern(stamp, bool(day_first))
+        dates.add(date := date_pattern(stamp, bool(day_first)))
+        pattern = date + clock_pattern(stamp)
         parsed = pl.first().str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
         # The streaming engine shares one column's work among the cores.
         moments = cells.to_frame().lazy().select(parsed).collect(engine="streaming").to_series()
@@ -171,29 +173,22 @@ def _from_text(
         written[unread[read]], offsets[unread[read]] = _seconds(moments.drop_nulls()), offset
         cells, unread = cells.filter(moments.is_null()), unread[~read]
         if not len(unread):
+            if len(dates) > 1:
+                _check_one_order(table, place, written)
             return written, offsets
     raise table.bad_cell(int(unread[0]), place, _NOT_A_TIME)
 
 
-def _pattern(stamp: re.Match[str], day_first: bool) -> str:
-    """The strptime pattern of a matched cell, with its zone as literal text."""
-    year = "%Y" if len(stamp["year"] or "") == 4 else "%y"
-    if stamp["iso"]:
-        date = stamp["iso_mark"].join(["%Y", "%m", "%d"])
-    elif stamp["compact"]:
-        date = "%Y%m%d"
-    elif stamp["pair"]:
-        date = stamp["pair_mark"].join(["%d", "%m", year] if day_first else ["%m", "%d", year])
-    elif stamp["day_month"]:
-        date = stamp["name_mark"].join(["%d", "%B", year])
-    else:
-        date = f"%B %d{stamp['comma']} {year}"
-    if not stamp["gap"]:
-        return date + stamp["zone"]
-    clock = "%I:%M" if stamp["half"] else "%H:%M"
-    clock += (":%S" if stamp["seconds"] else "") + ("%.f" if stamp["fraction"] else "")
-    half = f"{stamp['half'][:-2]}%p" if stamp["half"] else ""
-    return date + stamp["gap"] + clock + half + stamp["zone"]
+def _check_one_order(table: Table, place: int, written: Ints) -> None:
+    """A spreadsheet that expects the month first swaps the dates that it can, and leaves the rest."""
+    steps = np.diff(written)
+    against = steps > 0 if np.mean(steps < 0) > 0.5 else steps < 0
+    if (against := against & (np.abs(steps) > WEEK_SECONDS)).any():
+        complaint = (
+            "is out of order, in a column whose dates are spelt in several ways. A spreadsheet may "
+            "have swapped some days and months: import the file as you downloaded it."
+        )
+        raise table.bad_cell(int(against.argmax()) + 1, place, complaint)
 
 
 def _shows_day_first(table: Table, place: int, cells: pl.Series, row: int) -> bool:

@@ -17,11 +17,12 @@ from evopine.market.files.dated import (
     usual_step,
 )
 from evopine.market.files.filename import market_in_name
-from evopine.market.files.table import Table, title_key
+from evopine.market.files.table import Table
+from evopine.market.files.titles import title_key
 from evopine.market.files.week_stamps import is_weekly, week_opens
 from evopine.market.merge import Rows
 from evopine.market.names import asset_name
-from evopine.market.quality import check_possible, is_heikin_ashi
+from evopine.market.quality import check_possible, is_heikin_ashi, mend_ranges
 from evopine.market.timeframe import DAY_SECONDS, Timeframe, iso_time
 
 # After an outage an exchange may restart off its grid, which cuts a bar short.
@@ -30,10 +31,9 @@ _MOST_OFF_GRID_SHARE = 0.2
 _CLOSING_TITLES = {"closetime", "timeclose", "endtime", "timeend", "timeperiodend"}
 
 
-def named_asset(table: Table, file_name: str) -> str | None:
-    """The market that the file names, in its own name or else inside."""
-    symbols = table.symbols
-    place = table.find(["symbol", "ticker"])
+def named_symbol(table: Table) -> str | None:
+    """The one market that the table names inside, as it is spelt there."""
+    symbols, place = table.symbols, table.place("symbol")
     if place is not None and table.column(place).dtype == pl.String:
         cells = table.column(place).drop_nulls().unique().str.strip_chars()
         symbols = tuple(sorted(set(cells) - {""}))
@@ -42,7 +42,13 @@ def named_asset(table: Table, file_name: str) -> str | None:
             f"{table.label} mixes {len(symbols):,} markets, such as {symbols[0][:40]!r} and "
             f"{symbols[1][:40]!r}: save one file for each."
         )
-    spelt = market_in_name(file_name)[0] or next(iter(symbols), None)
+    return next(iter(symbols), None)
+
+
+def named_asset(table: Table, file_name: str) -> str | None:
+    """The market that the file names, in its own name or else inside."""
+    symbol = named_symbol(table)
+    spelt = market_in_name(file_name)[0] or symbol
     try:
         return asset_name(spelt) if spelt else None
     except InputError:
@@ -65,11 +71,17 @@ def bar_rows(source: Dated, file_name: str, hints: Hints, note: Note) -> tuple[R
         table, times = table.only(priced), times.only(priced)
         columns = {name: values[priced] for name, values in columns.items()}
 
-    check_possible(columns, table.where)
+    columns, mended = mend_ranges(columns)
+    check_possible(columns, table.where, f" The columns may be mixed up. {table.how_to_map()}")
+    if len(mended):
+        note(
+            f"Widened the high or low of {len(mended):,} bar(s) to reach an open or close just "
+            f"outside it, the first at {iso_time(times.utc[mended].min())}."
+        )
     time, claimed = times.utc, hints.timeframe or market_in_name(file_name)[1]
     if is_weekly(time, claimed):
         time = week_opens(table, times, columns, file_name, hints.week_opens, note)
-    rows = in_order(table, time, columns, hints.on_conflict, note)
+    rows = in_order(table, time, columns, hints.on_conflict, note, zoneless=times.assumed_utc)
     if is_heikin_ashi(rows.columns["open"], rows.columns["close"]):
         raise InputError(
             f"{table.label} holds Heikin-Ashi candles, which are averages and not traded prices: "

@@ -1,58 +1,88 @@
 """From a dated table to outside series."""
 
+import re
+from contextlib import suppress
+
 import numpy as np
 
-from evopine.arrays import Ints
+from evopine.arrays import Floats, Ints
 from evopine.errors import InputError
 from evopine.market.catalog import CATALOG
-from evopine.market.files.bar_columns import price_places, unique_names
+from evopine.market.files.bar_columns import numbers_by_place, price_places, unique_names
+from evopine.market.files.daily import by_day
 from evopine.market.files.dated import Dated, Hints, Note, in_order, is_monthly, usual_step
 from evopine.market.files.filename import is_chart_of_long_bars, stem
 from evopine.market.files.numbers import holds_numbers, to_numbers
-from evopine.market.files.table import title_key
 from evopine.market.files.times import Times
+from evopine.market.files.titles import title_key
+from evopine.market.files.to_bars import named_symbol
+from evopine.market.files.unnamed_bars import refuse_unnamed_bars, unnamed_prices
 from evopine.market.files.week_stamps import is_weekly
 from evopine.market.merge import Rows
 from evopine.market.names import name_key, series_name
+from evopine.market.sessions import NEXT_DAY_FROM_SECONDS
 from evopine.market.timeframe import DAY_SECONDS
 from evopine.market.weeks import into_week
 
-# From Tokyo's midnight to the evening open of New York's futures, a stamp begins the next UTC day.
-_NEXT_DAY_FROM_SECONDS = 15 * 3600
-_NAMELESS_TITLES = ("", "v", "value", "values")
+_NAMELESS_TITLES = ("", "v", "y", "value", "values")
+_DAILY = "pass --daily with sum, mean or last"
 
 
 def series_rows(source: Dated, file_name: str, hints: Hints, note: Note) -> dict[str, Rows]:
     """Each column of numbers as a series under its title, or the one that ``hints`` asks for."""
     table = source.table
-    step = usual_step(np.unique(source.times.utc))
-    if step and step < DAY_SECONDS - 3600:
-        raise InputError(
-            f"{table.label} has several rows a day, and a series has at most one: export it from "
-            "a 1D chart. To import it as bars, it needs open, high, low and close columns."
-        )
     names = _names(source, file_name, hints, note)
+    columns = dict(zip(names, to_numbers(table, list(names), hints.decimal), strict=True))
+    refuse_unnamed_bars(source, columns)
+    step = usual_step(np.unique(source.times.utc))
+    is_intraday = step is not None and step < DAY_SECONDS - 3600
+    if is_intraday and hints.daily is None:
+        raise InputError(
+            f"{table.label} has several rows a day, and a series has one: {_DAILY}. For "
+            "ready-made columns of stored bars, pass --asset instead."
+        )
     is_sparse = step is not None and step > DAY_SECONDS + 3600
     if is_sparse and (is_chart_of_long_bars(file_name) or _has_ranges(source, hints)):
         raise InputError(
             f"{table.label} has bars longer than a day, whose closes would be dated before they "
             "were known: export it from a 1D chart."
         )
-    days = _days(source.times)
+    if hints.daily:
+        # Rows of several markets would be added up.
+        named_symbol(table)
+    time = source.times.utc if is_intraday else _days(source.times)
+    if step and is_intraday and _has_ranges(source, hints):
+        # A bar's values are known at its close, which may be on the next day.
+        time = time + step - 1
     found = {}
-    for name, values in zip(
-        names.values(), to_numbers(table, list(names), hints.decimal), strict=True
-    ):
-        known = ~np.isnan(values)
-        if known.any():
-            columns = {name: values[known]}
-            found[name] = in_order(table.only(known), days[known], columns, hints.on_conflict, note)
-            _note_early_dates(name, found[name].time, note)
+    for place, name in names.items():
+        rows = _rows(source, name, time, columns[place], hints, note)
+        if len(rows):
+            found[name] = rows
+            _note_early_dates(name, rows.time, note)
         else:
             note(f"Left out {name}, which has no values.")
     if not found:
         raise InputError(f"{table.label} has dates but no values: export or download it again.")
     return found
+
+
+def _rows(source: Dated, name: str, time: Ints, values: Floats, hints: Hints, note: Note) -> Rows:
+    known, times = ~np.isnan(values), source.times
+    time, values = time[known], values[known]
+    if hints.daily and len(time) and not np.any(time % DAY_SECONDS):
+        # Only the order of the rows tells apart those of one date.
+        order = np.arange(len(time))[:: 1 if time[0] <= time[-1] else -1]
+        order = order[np.argsort(time[order], kind="stable")]
+        return by_day(name, time[order], values[order], hints.daily, note)
+    remedy = "" if hints.daily else f"If a day has several values, {_DAILY}. "
+    table, columns = source.table.only(known), {name: values}
+    rows = in_order(
+        table, time, columns, hints.on_conflict, note, zoneless=times.assumed_utc, remedy=remedy
+    )
+    if hints.daily and len(rows):
+        return by_day(name, rows.time, rows.columns[name], hints.daily, note)
+    return rows
 
 
 def _note_early_dates(name: str, days: Ints, note: Note) -> None:
@@ -75,7 +105,7 @@ def _note_early_dates(name: str, days: Ints, note: Note) -> None:
 def _days(times: Times) -> Ints:
     """The day that each row describes. In doubt the later one, which cannot show the future."""
     as_written = times.assumed_utc | (times.written % DAY_SECONDS == 0)
-    opens_next_day = (times.utc % DAY_SECONDS >= _NEXT_DAY_FROM_SECONDS) & (times.utc % 60 == 0)
+    opens_next_day = (times.utc % DAY_SECONDS >= NEXT_DAY_FROM_SECONDS) & (times.utc % 60 == 0)
     moments: Ints = np.where(as_written, times.written, times.utc + DAY_SECONDS * opens_next_day)
     return moments - moments % DAY_SECONDS
 
@@ -99,18 +129,21 @@ def _names(source: Dated, file_name: str, hints: Hints, note: Note) -> dict[int,
         title = table.titles[place]
         if len(places) == 1 and title_key(title) in (title_key(stem(file_name)), *_NAMELESS_TITLES):
             title = stem(file_name)
-        if not title or place in price_places(source).values():
+        if not re.search(r"[A-Za-z0-9]", title) or place in price_places(source).values():
+            refuse_unnamed_bars(source, numbers_by_place(source, hints.decimal))
             raise InputError(
                 f"{table.label} has neither open, high, low and close for bars, nor a name for a "
-                "series: pass --series NAME to import one column as a series."
+                "series: pass --series NAME to import one column as a series. "
+                + table.how_to_map("--map TITLE=FIELD if they are bars")
             )
         names[place] = series_name(title)
     if len(set(map(name_key, names.values()))) < len(names):
         raise InputError(
             f"{table.label} repeats a column title: choose one with --series NAME --column TITLE."
         )
+    known = {*names, *table.places("symbol")}
     if ignored := [
-        table.titles[at] for at in source.others if at not in names and table.titles[at]
+        table.titles[at] for at in source.others if at not in known and table.titles[at]
     ]:
         note(f"Left out, as not numbers: {', '.join(map(repr, ignored))}.")
     return names
@@ -139,6 +172,9 @@ def _has_ranges(source: Dated, hints: Hints) -> bool:
     """Whether the rows are candles, and not single observations."""
     prices = price_places(source)
     if "high" not in prices or "low" not in prices:
+        with suppress(InputError):
+            # A column that is not imported may hold anything.
+            return bool(unnamed_prices(source, numbers_by_place(source, hints.decimal)))
         return False
     high, low = to_numbers(source.table, [prices["high"], prices["low"]], hints.decimal)
     return bool(np.any(high > low))

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -9,7 +10,6 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path, PurePosixPath
 
-from evopine import progress
 from evopine.errors import InputError
 from evopine.workspace.layout import Workspace
 
@@ -18,10 +18,17 @@ MOST_BYTES = 2 * 2**30
 MOST_PACKING_RATIO = 200
 _RATIO_APPLIES_ABOVE_BYTES = 64 * 2**20
 
-DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".parquet", ".pq", ".feather", ".arrow", ".ipc")
+DATA_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".json", ".parquet", ".pq", ".feather", ".arrow", ".ipc"),
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+)
 PACKED_SUFFIXES = (".gz", ".zip")
 _ZIP_MARK, _GZIP_MARK = b"PK\x03\x04", b"\x1f\x8b"
-_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+WORKBOOK_MARKS = (_ZIP_MARK, b"\xd0\xcf\x11\xe0")
+_WORKBOOK_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_KINDS = "CSV, Excel, JSON, Parquet or Feather"
+# What systems and programs leave beside the data, and HistData's report on each of its files.
+_NO_DATA = re.compile(r"\.(?!\.$).*|__MACOSX|~\$.*|DAT_[A-Z]+_\w+_M1_\d+\.txt")
 
 
 Content = bytes | Path
@@ -59,19 +66,13 @@ def data_files(named: str | PathLike[str], *, workspace: Workspace) -> list[Path
             continue
         if file.suffix.lower() in DATA_SUFFIXES + PACKED_SUFFIXES:
             found.append(file)
-        elif file.suffix.lower() in _WORKBOOK_SUFFIXES:
-            progress.note(f"Skipped {file}: save a spreadsheet as CSV to import it.")
     if not found:
-        raise InputError(f"{path} holds no CSV, JSON, Parquet, Feather, gzip or zip file.")
+        raise InputError(f"{path} holds no {_KINDS} file, nor an archive of them.")
     return found
 
 
 def unpack(path: Path) -> Iterator[SavedFile]:
     """The file at ``path``, or each data file inside it if it is a gzip or zip archive."""
-    if path.suffix.lower() in _WORKBOOK_SUFFIXES:
-        raise InputError(
-            f"{path} is a spreadsheet workbook: save the sheet as CSV and import that."
-        )
     status = path.stat()
     if status.st_size > MOST_BYTES:
         raise _too_large(path, "holds", MOST_BYTES)
@@ -113,6 +114,10 @@ def _gunzip(path: Path, content: bytes) -> bytes:
 
 def _members(path: Path, packed: bytes, saved_at: float) -> Iterator[SavedFile]:
     with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        if _WORKBOOK_PARTS.intersection(archive.namelist()):
+            _check_unpacked(path, len(packed), sum(part.file_size for part in archive.infolist()))
+            yield SavedFile(path.name, str(path), packed, saved_at)
+            return
         members = {
             inner: member
             for member in archive.infolist()
@@ -120,7 +125,7 @@ def _members(path: Path, packed: bytes, saved_at: float) -> Iterator[SavedFile]:
             and not _is_hidden(inner.parts)
         }
         if not members:
-            raise InputError(f"{path} holds no CSV, JSON, Parquet or Feather file.")
+            raise InputError(f"{path} holds no {_KINDS} file.")
         _check_unpacked(path, len(packed), sum(member.file_size for member in members.values()))
         for inner, member in sorted(members.items()):
             with archive.open(member) as stream:
@@ -129,7 +134,7 @@ def _members(path: Path, packed: bytes, saved_at: float) -> Iterator[SavedFile]:
 
 
 def _is_hidden(parts: tuple[str, ...]) -> bool:
-    return any(part.startswith((".", "__MACOSX", "~$")) and part != ".." for part in parts)
+    return any(map(_NO_DATA.fullmatch, parts))
 
 
 def _too_large(path: Path, verb: str, limit: int) -> InputError:

@@ -16,6 +16,7 @@ from evopine.market.files.dated import Note
 from evopine.market.files.filename import is_chart_of_long_bars, stem
 from evopine.market.files.table import Table
 from evopine.market.files.times import Times
+from evopine.market.files.titles import is_extra
 from evopine.market.timeframe import DAY_SECONDS, WEEK_SECONDS, Timeframe, iso_date
 from evopine.market.weeks import EARLIEST_MONDAY, LAST_MINUTE, WEEKDAYS, Weekday, into_week
 
@@ -94,7 +95,10 @@ def had_last_week_ended(times: Times, opens: Ints, timeframe: Timeframe, moment:
 
 def _is_stamped_at_open(table: Table, file_name: str, only_dates: bool) -> bool:
     """Whether the file comes from a source that stamps the open, on whichever day that falls."""
-    is_investing_com = table.find(["price"]) is not None and table.titles[-1].endswith("%")
+    # In every language, it has the close first and the change last.
+    last = table.titles[-1]
+    has_change = "%" in last or (is_extra(last) and not last.isascii())
+    is_investing_com = has_change and (table.place("close") == 1 or "Price" in table.titles)
     is_kraken = re.search(r"_10080$", stem(file_name)) is not None
     # TradingView gives a session's time, so mere dates under its file name were put there later.
     is_tradingview = is_chart_of_long_bars(file_name) and not only_dates

@@ -9,11 +9,12 @@ import polars as pl
 
 from evopine.arrays import Bools, Floats, Ints
 from evopine.errors import InputError
+from evopine.market.bars import PRICE_COLUMNS
 from evopine.market.files.bar_columns import bar_columns
 from evopine.market.files.dated import Dated, Hints, Note, find_times
 from evopine.market.files.formats import read_table
 from evopine.market.files.numbers import to_numbers
-from evopine.market.files.table import PRICE_TITLES, Table
+from evopine.market.files.table import Table
 from evopine.market.files.times import Times
 from evopine.market.files.unpack import SavedFile, first_bytes
 
@@ -66,18 +67,18 @@ def read_export(file: SavedFile, hints: Hints, note: Note) -> ChartData | TradeL
         raise InputError(
             f"{file.label} is over the limit of {MOST_BYTES // 2**20} MiB: export fewer bars."
         )
-    table = read_table(content, file.label)
+    table = read_table(content, file.label, decimal=hints.decimal)
     hints = replace(hints, timezone=None)
     if table.find(_NUMBER_TITLES) is not None and table.find(["type"]) is not None:
         return _trade_list(table, hints, note)
-    if any(table.find(keys) is None for keys in PRICE_TITLES.values()):
+    if any(table.place(name) is None for name in PRICE_COLUMNS):
         raise InputError(
             f"{table.label} is neither chart data (time, open, high, low, close) nor a list of "
             "trades (Trade #, Type, ...): export it again, with TradingView set to English."
         )
     source = find_times(table, hints, note)
     columns = bar_columns(source, hints.decimal, note)
-    missing = np.isnan([columns[name] for name in PRICE_TITLES])
+    missing = np.isnan([columns[name] for name in PRICE_COLUMNS])
     if (partly := missing.any(axis=0) & ~missing.all(axis=0)).any():
         where = source.table.where(int(partly.argmax()))
         raise InputError(f"{where} lacks one of its four prices: export the chart again.")

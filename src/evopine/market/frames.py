@@ -1,0 +1,83 @@
+"""Data frames as bars, and values for each bar, which go by their times if they have any."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from evopine import progress
+from evopine.arrays import Floats
+from evopine.errors import InputError
+from evopine.market.bars import Bars
+from evopine.market.files.dated import Dated, Hints, find_times, has_times
+from evopine.market.files.formats import frame_table, is_frame
+from evopine.market.files.numbers import to_numbers
+from evopine.market.files.reader import read_bars
+from evopine.market.files.table import Table
+from evopine.market.files.times import Times
+from evopine.market.history import split_adjusted
+from evopine.market.sessions import bar_rows_at, with_trading_day
+from evopine.market.timeframe import iso_time
+
+
+def bars_and_values(bars: Any, given: Mapping[str, Any]) -> tuple[Bars, dict[str, Floats]]:
+    """``bars`` as ``Bars``, and each of ``given`` with one value for each bar, NaN if it is missing.
+
+    Values without times follow the rows of ``bars`` as those were given, which may be newest first.
+    """
+    row_times = None
+    if not isinstance(bars, Bars):
+        if not is_frame(bars):
+            raise InputError(
+                f"A {type(bars).__name__} holds no bars: pass those of load_bars, or a pandas or "
+                "Polars frame of times and prices."
+            )
+        source = _dated(frame_table(bars, "The frame of bars"))
+        bars, row_times = read_bars(source, "", Hints(asset="FRAME"), progress.note), source.times
+        bars = split_adjusted(bars, bars.splits)
+        bars = with_trading_day(bars, bars)
+    return bars, {name: _by_bar(values, name, bars, row_times) for name, values in given.items()}
+
+
+def _by_bar(given: Any, name: str, bars: Bars, row_times: Times | None) -> Floats:
+    table = frame_table(given if is_frame(given) else _as_frame(given, name), name)
+    times, places = row_times, tuple(range(len(table.titles)))
+    if len(places) > 1 and has_times(table):
+        source = _dated(table)
+        table, times, places = source.table, source.times, source.others
+    if len(places) != 1:
+        raise InputError(f"{name} has {len(places)} columns of values: pass one, with its times.")
+    (values,) = to_numbers(table, places)
+    if len(values) != (count := len(times.utc) if times else len(bars)):
+        raise InputError(
+            f"{name} has {len(values):,} values for {count:,} bars: give one for each."
+        )
+    if times is None:
+        return values
+
+    rows = bar_rows_at(bars.time, bars.timeframe, times.utc, times.are_dates)
+    rows, values = rows[rows >= 0], values[rows >= 0]
+    aligned = np.full(len(bars), np.nan)
+    aligned[rows] = values
+    if (twice := (aligned[rows] != values) & ~np.isnan(values)).any():
+        moment = iso_time(bars.time[rows[twice][0]])
+        raise InputError(f"{name} has two different values for the bar of {moment}: keep one.")
+    if (lacking := np.bincount(rows, minlength=len(bars)) == 0).any():
+        raise InputError(
+            f"{name} has no row for {lacking.sum():,} of {len(bars):,} bars, the first at "
+            f"{iso_time(bars.time[lacking][0])}: stamp each value with its bar's open, in UTC if "
+            "it has no zone."
+        )
+    return aligned
+
+
+def _as_frame(values: Any, name: str) -> pl.DataFrame:
+    try:
+        return pl.DataFrame({"value": np.asarray(values, dtype=np.float64).reshape(len(values))})
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be one true or false value for each bar.") from error
+
+
+def _dated(table: Table) -> Dated:
+    return find_times(table, Hints(), progress.note)
