@@ -43,13 +43,15 @@ def fetch_data(
         >>> evopine.fetch_data("COINBASE_BTCUSD", "1D", workspace=space).failures  # doctest: +SKIP
         ()
     """
-    day = as_date(since, "--since")
-    if day and day > datetime.now(UTC).date():
+    day, now, space = as_date(since, "--since"), datetime.now(UTC), Workspace.at(workspace)
+    if day and day > now.date():
         raise InputError(f"--since {day} lies in the future: give an earlier date.")
     if assets is None and tfs is not None:
         raise InputError("--tfs goes with --assets: name the markets, or leave both out.")
+    # A signal or a refresh that follows needs the newest bar, while a training can do without it.
+    due = int(now.timestamp()) if space.live.is_dir() else None
     return fetch_by_name(
-        Fetch(Workspace.at(workspace), to_seconds(day) if day else None, replace),
+        Fetch(space, to_seconds(day) if day else None, replace, due),
         [] if assets is None else list(map(asset_name, listed(assets, "--assets"))),
         [] if tfs is None else list(map(Timeframe.parse, listed(tfs, "--tfs"))),
         [] if series is None else listed(series, "--series"),

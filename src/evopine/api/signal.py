@@ -40,7 +40,8 @@ def signal(
     Args:
         asset, tf: Only the live models that match.
         as_of: Stands in for the clock, and later bars are not read. Without a zone it is UTC.
-        fetch: First bring the bars, the other markets and the series up to date.
+        fetch: First bring the bars, the other markets and the series up to date. Just after a
+            close, that waits until the exchange has completed the bar.
         max_missing_bars: A market is refused if more bars than this have closed since its last
             stored one. If a feed that it reads is stale, it may leave a position but not enter one.
         notify: Apprise URLs, or files of them, that are sent each order or refusal once.
@@ -81,7 +82,7 @@ def signal(
 
     def data_of(model: Model) -> MarketData:
         if fetch:
-            fetch_for(space, model, fetched)
+            fetch_for(space, model, fetched, now)
         return load_recorded(space, model.data, model.inputs)
 
     (accounts, notes), fetched = read_live(space, load), set[str]()

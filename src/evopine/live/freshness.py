@@ -86,17 +86,17 @@ def not_fetchable(model: Model) -> tuple[str, ...]:
     )
 
 
-def fetch_for(workspace: Workspace, model: Model, fetched: set[str]) -> None:
+def fetch_for(workspace: Workspace, model: Model, fetched: set[str], now: int) -> None:
     """Bring all that a model of one market reads up to date, but for what is ``fetched`` already."""
     schema = model.inputs
     series = [it for it in used_series(schema, model.unread) if it.name not in fetched]
     if series or model.market not in fetched:
         has_ready_made = bool(set(not_fetchable(model)) & set(schema.ready_made))
-        fetch_newer(workspace, model.market, series, has_ready_made=has_ready_made)
+        fetch_newer(workspace, model.market, series, has_ready_made=has_ready_made, due=now)
     others = [Market.of(it.asset, model.data.tf) for it in used_markets(schema, model.unread)]
     for market in others:
         if market not in fetched:
-            fetch_newer(workspace, market, (), has_ready_made=False)
+            fetch_newer(workspace, market, (), has_ready_made=False, due=now)
     fetched |= {model.market, *others, *(each.name for each in series)}
 
 

@@ -81,6 +81,10 @@ class Store:
 
         return self._read(load)
 
+    def was_fetched(self, asset: str) -> bool:
+        """Whether any of the asset's bars came from its exchange, and not all from files."""
+        return asset in read_manifest(self._manifest).fetched
+
     def series(self, names: Iterable[str]) -> dict[str, Series]:
         """Those of ``names`` that are stored (see ``name_key``), under the spelling asked for."""
         names = list(names)
@@ -114,13 +118,14 @@ class Store:
         columns: Sequence[tuple[Market, Rows]] = (),
         replace: bool = False,
         keep: bool = False,
+        fetched: bool = False,
     ) -> Changes:
         """Merge everything given into the store, or on any error nothing.
 
         A row that disagrees with a stored one is an error, unless ``replace`` takes the new values
         or ``keep`` the stored ones, or it is only a later export's indicators warming up. Series
         count as synthetic when they come with synthetic bars. ``columns`` have no prices, and
-        complete bars that are stored or given.
+        complete bars that are stored or given. ``fetched`` bars are an exchange's.
         """
         on_conflict = conflict_rule(replace=replace, keep=keep)
         offered = _rows_by_name(bars, series)
@@ -151,7 +156,8 @@ class Store:
             splits = dict(manifest.splits)
             for one in (one for one in bars if one.splits):
                 splits[one.asset] = splits.get(one.asset, {}) | dict(one.splits)
-            known = {"ticks": ticks, "lots": lots, "splits": splits}
+            origins = manifest.fetched | {asset_name(one.asset): True for one in bars if fetched}
+            known = {"ticks": ticks, "lots": lots, "splits": splits, "fetched": origins}
             self._commit(manifest.model_copy(update=known), changed)
         return Changes(tuple(bar_changes), tuple(series_changes))
 

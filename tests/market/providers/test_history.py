@@ -4,33 +4,14 @@ from datetime import UTC, datetime
 from email.utils import formatdate
 from itertools import pairwise
 
-import numpy as np
 import pytest
 
 from evopine.api.data import import_data, list_data, load_bars
-from evopine.api.fetch import fetch_data
 from evopine.market.providers.storing import Gap
-from tests.market.providers.servers import DAY, ERROR_PAGE, HOUR, Reply, at, candle
+from tests.market.providers.servers import DAY, ERROR_PAGE, HOUR, Reply, at, candle, values
 
 BTC, STEP = "COINBASE_BTCUSD", 6 * HOUR
 ALL_TIMES = list(range(at("2024-04-26"), at("2025-01-01") + 1, STEP))
-
-
-@pytest.fixture
-def fetch(providers, workspace):
-    def run(asset=BTC, tf="6H", **options):
-        return fetch_data(asset, tf, **{"schema": "price", "workspace": workspace} | options)
-
-    return run
-
-
-@pytest.fixture
-def stored(workspace):
-    return lambda asset=BTC, tf="6H": load_bars(asset, tf, workspace=workspace)
-
-
-def values(bars):
-    return np.c_[bars.open, bars.high, bars.low, bars.close, bars.volume].tolist()
 
 
 def write_bars(path, times, step):
@@ -81,7 +62,7 @@ def test_an_old_start_is_honoured(providers, fetch, stored):
 
 def test_a_shortfall_is_stated_without_walking_the_empty_years(providers, fetch):
     providers.coinbase.first = at("2024-12-30")
-    (note,) = fetch(tf="5m", since="2015-01-01").notes
+    note, _ = fetch(tf="5m", since="2015-01-01").notes
     assert "nothing from 2015-01-01 until 2024-12-30T00:00:00Z" in note
     # The list of markets, ten years in pages of 300 days, and 660 bars.
     assert len(providers.coinbase.requests) == 1 + 13 + 3
@@ -111,15 +92,6 @@ def test_a_fast_clock_does_not_close_the_forming_bar(providers, fetch, stored):
     providers.coinbase.behind_seconds = 8 * HOUR
     fetch()
     assert stored().time[-1] == at("2025-01-01T00:00")
-
-
-@pytest.mark.parametrize("behind", [0, 5])
-def test_a_bar_that_has_just_closed_is_given_time_to_settle(providers, fetch, stored, behind):
-    providers.coinbase.behind_seconds = behind
-    providers.clock.time = at("2025-01-01T06:00:01")
-    fetch(since="2024-12-30")
-    assert stored().time[-1] == at("2025-01-01T00:00")
-    assert providers.coinbase.requests[-1].time >= at("2025-01-01T06:00:15")
 
 
 def test_revised_bars_are_reported_and_stay_until_replaced(providers, fetch, stored):

@@ -5,6 +5,8 @@ from itertools import pairwise
 import pytest
 
 from evopine.api.fetch import fetch_data
+from evopine.features.schema import load_schema
+from evopine.market.providers.limits import limits_of
 from evopine.market.store import Store
 from evopine.workspace.layout import Workspace
 from tests.market.providers.servers import DAY, ERROR_PAGE, Reply, at, day, price
@@ -63,6 +65,7 @@ def test_coin_metrics_pages_are_followed_within_its_limit(providers, fetch, stor
     result = fetch("TxCnt", "HashRate")
     assert stored("TxCnt") == {day(time): price(time) for time in ALL_DAYS}
     assert min(b.time - a.time for a, b in pairwise(providers.coinmetrics.requests)) >= 6 / 10
+    assert providers.coinmetrics.limited == 0
     assert "non-commercial" in result.notes[0]
 
 
@@ -79,6 +82,7 @@ def test_a_metric_that_is_not_free_costs_no_other(providers, fetch):
     providers.coinmetrics.paid = {"HashRate"}
     result = fetch("HashRate", "TxCnt")
     assert [change.name for change in result.series] == ["TxCnt"]
+    assert "does not offer this without a key" in result.failures[0].error
     assert "not available with supplied credentials" in result.failures[0].error
 
 
@@ -99,6 +103,39 @@ def test_an_update_keeps_the_value_first_seen(providers, fetch, stored):
     assert stored("DGS10")["2024-12-02"] == price(at("2024-12-02"))
     fetch("DGS10", replace=True)
     assert [stored("DGS10")[date] for date in providers.fred.changed] == [1.5, 2.5]
+
+
+def test_an_occasional_504_loses_no_series(providers, fetch):
+    # It outlasts all five attempts of the first series, and the one that the second then gets.
+    timeout = Reply(ERROR_PAGE, 504)
+    providers.fred.fail(*[timeout] * 6, None, timeout, None, timeout)
+    result = fetch("DGS10", "DGS2", "DFF", "WALCL")
+    assert (result.failures, len(result.series)) == ((), 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "years", "first"), [("BAMLH0A0HYM2", 3, "2022"), ("SP500", 10, "2015")]
+)
+def test_a_rolling_window_is_told_and_costs_no_stored_value(
+    providers, fetch, stored, name, years, first
+):
+    providers.fred.first = at("2010-01-01")
+    (note,) = fetch(name, "DGS10").notes
+    assert f"{name}: FRED serves only its last {years} years" in note
+    assert f"nothing before {first}-01-01" in note
+    before = stored(name)
+    providers.clock.time += 400 * DAY
+    assert fetch(name).notes == ()
+    assert f"last {years} years" in fetch(name, replace=True).notes[0]
+    assert before.items() < stored(name).items()
+    assert len(stored(name)) == len(before) + 400
+
+
+def test_the_default_schema_reads_no_rolling_window():
+    rolling = tuple(limits_of("FRED").kept_years)
+    ids = [it.provider_id for it in load_schema("default").series if it.provider == "fred"]
+    assert "DGS10" in ids
+    assert [id_ for id_ in ids if id_.startswith(rolling)] == []
 
 
 def test_a_pair_is_dated_by_the_day_that_it_closes(fetch, stored):

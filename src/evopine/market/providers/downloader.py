@@ -12,15 +12,17 @@ from threading import Event
 
 from evopine import progress
 from evopine.errors import EvopineError, InputError
+from evopine.market.bars import Bars
 from evopine.market.catalog import SeriesDeclaration
 from evopine.market.inventory import Stored
 from evopine.market.market import Market
 from evopine.market.names import asset_name
 from evopine.market.providers.address import OFFLINE, is_switched_off, mirror
 from evopine.market.providers.exchange import Exchange, exchange_name
-from evopine.market.providers.history import DAILY, History, download_history
-from evopine.market.providers.link import Link, ProviderError
-from evopine.market.providers.outside import coin_metrics_series, fred_series
+from evopine.market.providers.history import download_history
+from evopine.market.providers.link import Link, ProviderError, Unavailable
+from evopine.market.providers.outside import coin_metrics_series, fred_series, window_notes
+from evopine.market.providers.paging import DAILY
 from evopine.market.providers.storing import Downloads, Failure
 from evopine.market.resample import resample
 from evopine.market.series import Series
@@ -37,28 +39,45 @@ _SERIES_PROVIDERS = {
 _MARKET_STEPS, _SERIES_STEPS = 1000, 30
 
 OnProgress = Callable[[float], None]
+_Found = tuple[Bars | Series, list[str]]
+"""What a job downloaded, and its notes."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Job:
     provider: str
     steps: int
-    run: Callable[[OnProgress], History | Series]
+    run: Callable[[OnProgress], _Found]
+    steps_done: int = 0
+
+    def outcome(self, advance: progress.Advance) -> _Found | EvopineError:
+        def on_progress(share: float) -> None:
+            steps = max(0, int(share * self.steps) - self.steps_done)
+            self.steps_done += steps
+            advance(steps)
+
+        try:
+            return self.run(on_progress)
+        except EvopineError as error:
+            return error
+        finally:
+            on_progress(1)
 
 
 class Downloader:
     """Collects what is wanted, refusing bad names at once, and then downloads all of it.
 
     Whatever is stored already is taken up a little before its end, so that revisions show.
-    ``since`` goes further back, and ``recheck`` to the start.
+    ``since`` goes further back, and ``recheck`` to the start. A market's bar that had closed by
+    ``due`` is waited for, if its exchange is still completing it.
     """
 
     def __init__(
-        self, stored: Stored, staging: Path, since: int | None = None, *, recheck: bool = False
+        self, stored: Stored, staging: Path, since: int | None, due: int | None, *, recheck: bool
     ) -> None:
         self._markets = {one.market: one for one in stored.bars}
         self._stored = stored
-        self._staging, self._since, self._recheck = staging, since, recheck
+        self._staging, self._since, self._due, self._recheck = staging, since, due, recheck
         self._stop = Event()
         self._links: dict[str, Link] = {}
         self._exchanges: dict[str, Exchange] = {}
@@ -78,12 +97,14 @@ class Downloader:
         name = Market.of(asset, target)
         since = self._market_start(name)
 
-        def run(on_progress: OnProgress) -> History:
-            found = self._history(name, exchange, asset, source, since, on_progress)
-            bars = found.bars if source == target else resample(found.bars, target)
+        def run(on_progress: OnProgress) -> _Found:
+            bars, notes = self._history(
+                name, exchange, asset, source, since, self._due, on_progress
+            )
+            bars = resample(bars, target)
             if not len(bars):
                 raise ProviderError(f"No whole {target} bar was served: try an earlier --since.")
-            return History(bars, found.notes)
+            return bars, notes
 
         self._jobs[name] = _Job(exchange.link.name, _MARKET_STEPS, run)
         return silence
@@ -103,7 +124,12 @@ class Downloader:
         if declared.provider in _SERIES_PROVIDERS:
             provider, download = _SERIES_PROVIDERS[declared.provider]
             link = self._link(provider)
-            job = _Job(provider, _SERIES_STEPS, lambda _: download(link, declared, since))
+
+            def run(_: OnProgress) -> _Found:
+                series = download(link, declared, since)
+                return series, window_notes(link, id_, series, since)
+
+            job = _Job(provider, _SERIES_STEPS, run)
         else:
             asset = asset_name(id_)
             exchange = self._exchange(exchange_name(asset))
@@ -118,7 +144,7 @@ class Downloader:
             return Downloads()
         if all(map(is_switched_off, providers)):
             raise InputError(f"Nothing can be fetched while {OFFLINE} is set: unset it.")
-        outcomes: dict[str, History | Series | Failure] = {}
+        outcomes: dict[str, _Found | EvopineError] = {}
         total = sum(job.steps for job in self._jobs.values())
         with (
             progress.task(f"Fetching from {', '.join(providers)}", total) as advance,
@@ -137,13 +163,13 @@ class Downloader:
             finally:
                 # After Ctrl-C, the pool would otherwise wait for every download to end.
                 self._stop.set()
-        in_order = [outcomes[name] for name in self._jobs]
-        markets = [one for one in in_order if isinstance(one, History)]
+        in_order = [(name, outcomes[name]) for name in self._jobs]
+        found = {name: one for name, one in in_order if isinstance(one, tuple)}
         return Downloads(
-            [one.bars for one in markets],
-            [one for one in in_order if isinstance(one, Series)],
-            [one for one in in_order if isinstance(one, Failure)],
-            [f"{one.bars.market}: {note}" for one in markets for note in one.notes],
+            [data for data, _ in found.values() if isinstance(data, Bars)],
+            [data for data, _ in found.values() if isinstance(data, Series)],
+            [Failure(name, str(error)) for name, error in in_order if name not in found],
+            [f"{name}: {note}" for name, (_, notes) in found.items() for note in notes],
         )
 
     def discard_pages(self, failures: Sequence[Failure]) -> None:
@@ -155,9 +181,14 @@ class Downloader:
 
     def _work_through(
         self, provider: str, advance: progress.Advance
-    ) -> dict[str, History | Series | Failure]:
+    ) -> dict[str, _Found | EvopineError]:
         jobs = {name: job for name, job in self._jobs.items() if job.provider == provider}
-        return {name: _outcome(name, job, advance) for name, job in jobs.items()}
+        outcomes = {name: job.outcome(advance) for name, job in jobs.items()}
+        failed = [name for name, one in outcomes.items() if isinstance(one, Unavailable)]
+        # A provider that delivered something is not down, so its failures may have passed.
+        if any(isinstance(one, tuple) for one in outcomes.values()):
+            outcomes |= {name: jobs[name].outcome(advance) for name in failed}
+        return outcomes
 
     def _market_start(self, market: Market) -> int | None:
         stored = self._markets.get(market)
@@ -177,19 +208,21 @@ class Downloader:
         asset: str,
         source: Timeframe,
         since: int | None,
+        due: int | None,
         on_progress: OnProgress,
-    ) -> History:
+    ) -> tuple[Bars, list[str]]:
         staging = self._staging / name / f"{asset}_{source}"
         listing = exchange.listing(asset)
-        return download_history(exchange, listing, source, since, staging, on_progress)
+        return download_history(exchange, listing, source, since, due, staging, on_progress)
 
     def _daily_closes(
         self, name: str, exchange: Exchange, asset: str, since: int | None, on_progress: OnProgress
-    ) -> Series:
+    ) -> _Found:
         source = exchange.source_for(DAILY)
-        found = self._history(name, exchange, asset, source, since, on_progress)
-        days = resample(found.bars, DAILY)
-        return Series(name, days.time, days.close)
+        # No bar reads a series' newest day, so that is not waited for.
+        bars, notes = self._history(name, exchange, asset, source, since, None, on_progress)
+        days = resample(bars, DAILY)
+        return Series(name, days.time, days.close), notes
 
     def _link(self, provider: str) -> Link:
         mirror(provider)  # A mistyped mirror is refused before anything is downloaded.
@@ -199,20 +232,3 @@ class Downloader:
         if name not in self._exchanges:
             self._exchanges[name] = Exchange(self._link(name))
         return self._exchanges[name]
-
-
-def _outcome(name: str, job: _Job, advance: progress.Advance) -> History | Series | Failure:
-    done = 0
-
-    def on_progress(share: float) -> None:
-        nonlocal done
-        steps = int(share * job.steps) - done
-        done += steps
-        advance(steps)
-
-    try:
-        return job.run(on_progress)
-    except EvopineError as error:
-        return Failure(name, str(error))
-    finally:
-        on_progress(1)

@@ -16,10 +16,9 @@ from evopine.market.providers.link import (
     PACE_MARGIN,
     TIMEOUT_SECONDS,
     Answer,
+    BadRequest,
     Link,
-    ProviderError,
     Session,
-    Transient,
     excerpt,
     not_data,
     unreachable,
@@ -29,11 +28,11 @@ from evopine.market.timeframe import Timeframe
 
 # ccxt's "coinbase" is Advanced Trade, another API.
 _IDS = {"COINBASE": "coinbaseexchange"}
+_NO_CURRENCIES = {"has": {"fetchCurrencies": False}}
 _SETTINGS: dict[str, dict[str, Any]] = {
-    "coinbaseexchange": {"has": {"fetchCurrencies": False}},
+    **dict.fromkeys(("coinbaseexchange", "bitfinex", "gate"), _NO_CURRENCIES),
     "binance": {"urls": {"api": {"public": "https://data-api.binance.vision/api/v3"}}},
 }
-_PAGE_BARS = {"coinbaseexchange": 300, "binance": 1000}
 # ccxt has overstated page sizes, and an exchange that serves less than is asked leaves holes.
 _CAUTIOUS_PAGE_BARS = 200
 # No weeks: exchanges start them on different days, so they are made from days.
@@ -88,7 +87,7 @@ class Exchange:
             wanted["types"] = ["spot"]
         stated = ((client.features or {}).get("spot") or {}).get("fetchOHLCV") or {}
         cautious = min(stated.get("limit") or _CAUTIOUS_PAGE_BARS, _CAUTIOUS_PAGE_BARS)
-        self._page_bars: int = _PAGE_BARS.get(id_, cautious)
+        self._page_bars: int = link.limits.page_bars or cautious
         # What an empty page is sure to have covered: some exchanges leave a range's end out.
         self.sure_bars = self._page_bars - 1
         offered = client.timeframes if client.has.get("fetchOHLCV") else None
@@ -129,10 +128,12 @@ class Exchange:
 
         ccxt's own paging is not used, as it moves an old start forward without saying so.
         """
+        last = start + self.sure_bars * timeframe.seconds
+        bounds = {"until": last * 1000} if self.link.limits.needs_end else {}
 
         def request() -> Floats:
             rows = self._client.fetch_ohlcv(
-                listing.symbol, self.timeframes[timeframe], start * 1000, self._page_bars
+                listing.symbol, self.timeframes[timeframe], start * 1000, self._page_bars, bounds
             )
             return np.array([row[:6] for row in rows], dtype=np.float64).reshape(-1, 6)
 
@@ -145,15 +146,12 @@ class Exchange:
             try:
                 return request()
             except (ccxt.RateLimitExceeded, ccxt.DDoSProtection) as error:
-                raise Transient("is limiting requests", general=True) from error
+                raise self.link.too_fast() from error
             except ccxt.BaseError as error:
                 # The errors of the HTTP library, such as a body cut short, are all OSErrors.
                 if isinstance(error, ccxt.NetworkError) or isinstance(error.__cause__, OSError):
                     raise unreachable() from error
-                raise ProviderError(
-                    f"{self.link.name} refused the request ({excerpt(str(error))}): try a later "
-                    "--since or another exchange, or import a file."
-                ) from error
+                raise BadRequest(self.link.name, excerpt(str(error))) from error
             except (LookupError, TypeError, ValueError, AttributeError) as error:
                 raise not_data() from error
 

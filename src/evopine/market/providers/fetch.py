@@ -57,15 +57,13 @@ def fetch_missing_series(
 ) -> Fetched | None:
     """Get those ``series`` that are not stored, for a market that came from an exchange.
 
-    Such a market has a tick and a lot. A user who only imports files may have no network, and is not
-    kept waiting for one. Failures are noted: the user may have accepted the loss.
+    A user who only imports files may have no network, and is not kept waiting for one. Failures are
+    noted: the user may have accepted the loss.
     """
-    stored = Store(workspace).inventory()
-    is_fetched = any(
-        one.asset == asset and one.tick and one.lot and not one.synthetic for one in stored.bars
-    )
+    store = Store(workspace)
+    stored = store.inventory()
     lacking = [one for one in series if one.provider and not stored.series_named(one.name)]
-    if not is_fetched or all(is_switched_off(str(one.provider)) for one in lacking):
+    if not store.was_fetched(asset) or all(is_switched_off(str(one.provider)) for one in lacking):
         return None
     fetch = Fetch(workspace)
     fetch.want_series(lacking)
@@ -78,12 +76,13 @@ def fetch_newer(
     series: Sequence[SeriesDeclaration],
     *,
     has_ready_made: bool,
+    due: int | None = None,
 ) -> Fetched:
-    """Bring a model's bars and series up to date, as far as they can be fetched.
+    """Bring a model's bars and series up to date, waiting for the bars that had closed by ``due``.
 
     Failures are noted and returned, not raised: the caller decides whether the data is too old.
     """
-    fetch, timeframe = Fetch(workspace), market.timeframe
+    fetch, timeframe = Fetch(workspace, due=due), market.timeframe
     if fetch.is_synthetic:
         return Fetched()
     held = fetch.stored.timeframes(market.asset)
@@ -133,7 +132,13 @@ def fetch_by_name(
 class Fetch:
     """One fetch: say what is wanted, then ``finish``."""
 
-    def __init__(self, home: Workspace, since: int | None = None, replace: bool = False) -> None:
+    def __init__(
+        self,
+        home: Workspace,
+        since: int | None = None,
+        replace: bool = False,
+        due: int | None = None,
+    ) -> None:
         # Only here, so that work on stored data never pays for importing ccxt.
         from evopine.market.providers.downloader import Downloader
 
@@ -142,7 +147,7 @@ class Fetch:
         self._wanted: dict[str, SeriesDeclaration] = {}
         self.stored = self._store.inventory()
         self.is_synthetic = any(market.synthetic for market in self.stored.bars)
-        self.downloader = Downloader(self.stored, home.downloads, since, recheck=replace)
+        self.downloader = Downloader(self.stored, home.downloads, since, due, recheck=replace)
 
     def has_series(self, name: str) -> bool:
         return self.stored.series_named(name) is not None

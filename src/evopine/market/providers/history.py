@@ -1,9 +1,8 @@
-"""A market's closed bars, page by page. Finished pages wait on disk until they are stored."""
+"""A market's final bars, and what the user should know about them."""
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -15,24 +14,13 @@ from evopine.errors import InputError
 from evopine.market.bars import VALUE_COLUMNS, Bars
 from evopine.market.merge import Rows, as_bars
 from evopine.market.providers.exchange import Exchange, Listing
-from evopine.market.providers.link import ProviderError
+from evopine.market.providers.link import BadRequest, Link, ProviderError
+from evopine.market.providers.paging import DAILY, Pager
 from evopine.market.quality import check_possible
 from evopine.market.timeframe import DAY_SECONDS, Timeframe, iso_date, iso_time, to_seconds
-from evopine.workspace.atomic import replacing
-
-DAILY = Timeframe.parse("1D")
-SETTLING_SECONDS = 15
 
 _BEFORE_ANY_EXCHANGE = to_seconds(date(2011, 1, 1))
 _ANNOUNCED_PAGES = 100
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """Downloaded bars, and what the user should know about them."""
-
-    bars: Bars
-    notes: tuple[str, ...]
 
 
 def download_history(
@@ -40,38 +28,37 @@ def download_history(
     listing: Listing,
     timeframe: Timeframe,
     since: int | None,
+    due: int | None,
     staging: Path,
     on_progress: Callable[[float], None],
-) -> History:
-    """Every closed bar from ``since``, or from the first. ``on_progress`` hears the share done."""
+) -> tuple[Bars, list[str]]:
+    """Every final bar from ``since``, or from the first, and notes.
+
+    The bar that had closed last at ``due`` is waited for. ``on_progress`` hears the share done.
+    """
     link, step = exchange.link, timeframe.seconds
     market, page_seconds = f"{listing.asset}_{timeframe}", exchange.sure_bars * step
-    # An exchange may still be adding the last trades to a bar that has only just closed.
-    link.wait_past_close(step, SETTLING_SECONDS)
+    closed = link.wait_until_final(step, due)
     now = int(link.now())
-    start = max(since or 0, _BEFORE_ANY_EXCHANGE)
-    if now - start > 3 * page_seconds and DAILY in exchange.timeframes and timeframe != DAILY:
-        start = max(start, _first_day(exchange, listing, start, now))
+    end = now - link.limits.settling_seconds
+    kept = link.limits.kept_bars
+    oldest = (now // step - kept + 1) * step if kept else 0
+    start = max(since or 0, _BEFORE_ANY_EXCHANGE, oldest)
+    pager, first_day = Pager(exchange, listing, end), None
+    if end - start > 3 * page_seconds and DAILY in exchange.timeframes and timeframe != DAILY:
+        first_day = pager.first_day(start)
+        start = max(start, first_day or 0)
     start -= start % step
-    if (expected := math.ceil((now - start) / page_seconds)) >= _ANNOUNCED_PAGES:
+    if (expected := math.ceil((end - start) / page_seconds)) >= _ANNOUNCED_PAGES:
         progress.note(f"{market}: about {expected:,} pages from {iso_date(start)}.")
 
-    pages, cursor = [np.empty((0, 6))], start
-    while cursor + step <= now:
-        path = staging / f"{cursor}.npy"
-        page = _staged(path)
-        if page is None:
-            page = exchange.page(listing, timeframe, cursor)
-            if len(page) and max(page[:, 0].max() + step, cursor + page_seconds) <= now:
-                _stage(path, page)
+    pages = [np.empty((0, 6))]
+    for page, cursor in pager.pages(timeframe, start, staging, traded=start == first_day):
         pages.append(page)
-        # A short page may be a lower cap than we know of, and an empty one is only an outage.
-        cursor = (int(page[:, 0].max()) // step + 1) * step if len(page) else cursor + page_seconds
-        on_progress(min(1, (cursor - start) / (now - start)))
-
+        on_progress(min(1, (cursor - start) / (end - start)))
     table = np.concatenate(pages)
     table = table[np.unique(table[:, 0], return_index=True)[1]]
-    table = table[table[:, 0] + step <= now]
+    table = table[table[:, 0] + step <= end]
     impossible = _impossible_rows(table)
     notes = []
     if impossible:
@@ -85,25 +72,45 @@ def download_history(
             "another exchange, or import a file."
         )
     bars = replace(as_bars(listing.asset, timeframe, rows), tick=listing.tick, lot=listing.lot)
-    notes += _shortfalls(bars, link.name, since or (None if timeframe == DAILY else start), now)
-    return History(bars, tuple(notes))
-
-
-def _first_day(exchange: Exchange, listing: Listing, start: int, now: int) -> int:
-    """When trading began. A few daily pages spare thousands of empty finer ones."""
-    for cursor in range(start - start % DAY_SECONDS, now, exchange.sure_bars * DAY_SECONDS):
-        if len(page := exchange.page(listing, DAILY, cursor)):
-            return int(page[:, 0].min())
-    return start
-
-
-def _shortfalls(bars: Bars, provider: str, start: int | None, now: int) -> list[str]:
-    step, notes = bars.timeframe.seconds, []
-    if start is not None and bars.time[0] >= start + DAY_SECONDS:
+    notes += _late_start(bars, link, since, first_day, oldest, pager.refusal)
+    notes += _oddities(bars, link.name, end)
+    if end < closed <= now:
         notes.append(
-            f"{provider} serves nothing from {iso_date(start)} until {iso_time(bars.time[0])}."
+            f"Left out the bar that closed at {iso_time(closed)}, which {link.name} may still be "
+            f"completing. A fetch from {iso_time(closed + now - end)} on gets it."
         )
-    if bars.close_time[-1] + step <= now:
+    return bars, notes
+
+
+def _late_start(
+    bars: Bars,
+    link: Link,
+    since: int | None,
+    first_day: int | None,
+    oldest: int,
+    refusal: BadRequest | None,
+) -> list[str]:
+    """Why the bars begin later than was asked for, or than the market may have."""
+    first, wanted = int(bars.time[0]), since or first_day
+    remedy = "For earlier bars, use another exchange or import a file."
+    if (since or 0) < oldest and first < oldest + 2 * DAY_SECONDS:
+        return [
+            f"{link.name} serves only its last {link.limits.kept_bars:,} bars of {bars.timeframe}, "
+            f"and so nothing before {iso_time(first)}. {remedy}"
+        ]
+    if refusal:
+        return [f"{link.name} serves nothing before {iso_time(first)} ({refusal.said}). {remedy}"]
+    if wanted and first >= wanted + DAY_SECONDS:
+        return [f"{link.name} serves nothing from {iso_date(wanted)} until {iso_time(first)}."]
+    if not since and not link.limits.page_bars:
+        # Of an exchange whose limits are not known, a listing cannot be told from a cut.
+        return [f"{link.name} serves nothing before {iso_time(first)}. The market may be older."]
+    return []
+
+
+def _oddities(bars: Bars, provider: str, end: int) -> list[str]:
+    step, notes = bars.timeframe.seconds, []
+    if bars.close_time[-1] + step <= end:
         notes.append(f"{provider} serves nothing after {iso_time(bars.time[-1])}.")
     if len(stray := bars.time[bars.time % step != 0]):
         notes.append(
@@ -128,17 +135,3 @@ def _impossible_rows(table: Floats) -> list[int]:
         half = len(table) // 2
         return _impossible_rows(table[:half]) + [half + at for at in _impossible_rows(table[half:])]
     return []
-
-
-def _staged(path: Path) -> Floats | None:
-    try:
-        page: Floats = np.load(path)
-    except (FileNotFoundError, ValueError, EOFError):
-        return None
-    return page
-
-
-def _stage(path: Path, page: Floats) -> None:
-    # Another fetch of the same market may finish first and clear the folder.
-    with suppress(FileNotFoundError), replacing(path) as scratch, scratch.open("wb") as stream:
-        np.save(stream, page)

@@ -1,6 +1,7 @@
 """Manners towards one provider: its rate limit, which failures to retry, and when to give up."""
 
 import math
+import re
 import time
 from collections.abc import Callable, Mapping
 from email.utils import mktime_tz, parsedate_tz
@@ -18,6 +19,7 @@ from evopine.market.providers.address import (
     is_switched_off,
     mirror_url,
 )
+from evopine.market.providers.limits import limits_of
 
 Answer = TypeVar("Answer")
 
@@ -25,13 +27,30 @@ TIMEOUT_SECONDS = 30
 ATTEMPTS = 5
 LONGEST_WAIT_SECONDS = 300
 _ANNOUNCED_WAIT_SECONDS = 10
-_LONGEST_SETTLING_SECONDS = 60
+_SHORT_WAIT_SECONDS = 60
 # Requests sent exactly at the limit arrive bunched, and so above it.
 PACE_MARGIN = 1.2
+# By provider, since one command may open several links to it in a row.
+_last_request: dict[str, float] = {}
 
 
 class ProviderError(RefusedError):
     """A provider did not deliver."""
+
+
+class Unavailable(ProviderError):
+    """One request kept failing, while others may succeed."""
+
+
+class BadRequest(ProviderError):
+    """A provider refused what was asked for, such as a range, and ``said`` this."""
+
+    def __init__(self, provider: str, said: str) -> None:
+        super().__init__(provider, said)
+        self.said = said
+
+    def __str__(self) -> str:
+        return "{} refused the request ({}): check the name, or import a file.".format(*self.args)
 
 
 class Transient(Exception):
@@ -59,9 +78,8 @@ class Link:
     """All requests to one provider pass through one link, one at a time."""
 
     def __init__(self, name: str, stop: Event) -> None:
-        self.name = name
+        self.name, self.limits = name, limits_of(name)
         self._stop = stop
-        self._last_request = -math.inf
         self._fast_by_seconds = 0.0
         self._attempts = ATTEMPTS
         self._given_up: ProviderError | None = None
@@ -73,23 +91,33 @@ class Link:
     def wait(self, seconds: float) -> None:
         if seconds > 0:
             clock.wait(seconds, self._stop)
-        self.raise_if_stopped()
-
-    def raise_if_stopped(self) -> None:
         if self._stop.is_set():
             raise ProviderError("The download was stopped: run the command again to resume it.")
 
-    def wait_past_close(self, bar_seconds: int, settling_seconds: float) -> None:
-        """Wait until the newest bar by our clock has been closed for a while by theirs, too."""
-        closed = clock.now() // bar_seconds * bar_seconds
-        if (seconds := closed + settling_seconds - self.now()) <= _LONGEST_SETTLING_SECONDS:
-            self.wait(seconds)
+    def wait_until_final(self, bar_seconds: int, due: int | None) -> int:
+        """Wait for the provider to complete the newest bar by our clock, and return its close.
 
-    def pace(self, gap_seconds: float) -> None:
-        """Wait until the rate limit, of one request in ``gap_seconds``, allows the next."""
-        gap_seconds *= PACE_MARGIN
-        self.wait(min(gap_seconds, self._last_request + gap_seconds - clock.now()))
-        self._last_request = clock.now()
+        With ``due``, that is the newest bar at that moment. Without it, only a short wait is made.
+        """
+        settling = self.limits.settling_seconds
+        closed = int(min(clock.now(), due or math.inf)) // bar_seconds * bar_seconds
+        seconds = closed + settling + 1 - self.now()
+        # A longer wait than the settling itself means that our clock is wrong.
+        if seconds <= _SHORT_WAIT_SECONDS + (settling if due else 0):
+            if seconds > _SHORT_WAIT_SECONDS:
+                progress.note(f"Waiting {seconds:.0f} s for {self.name} to complete its last bar.")
+            self.wait(seconds)
+        return closed
+
+    def pace(self) -> None:
+        """Wait until the rate limit allows the next request."""
+        gap = self.limits.gap_seconds * PACE_MARGIN
+        self.wait(min(gap, _last_request.get(self.name, -math.inf) + gap - clock.now()))
+        _last_request[self.name] = clock.now()
+
+    def too_fast(self, how: str = "", wait_seconds: float = 0) -> Transient:
+        wait_seconds = wait_seconds or self.limits.blocked_seconds
+        return Transient(f"is limiting requests{how}", general=True, wait_seconds=wait_seconds)
 
     def call(self, request: Callable[[], Answer]) -> Answer:
         """The answer to ``request``, which is repeated after a growing wait if it is transient."""
@@ -111,22 +139,31 @@ class Link:
         if (theirs := _http_date(headers.get("Date", ""))) is not None:
             # The header is cut to whole seconds.
             self._fast_by_seconds = max(0.0, clock.now() - theirs - 1)
-        if status == 451:
+        if status < 400:
+            return
+        code = f"HTTP {status}"
+        said = code if body.lstrip().startswith("<") else f"{code} {excerpt(body)}".rstrip()
+        wait = self._retry_after(headers.get("Retry-After", ""))
+        if status == 429:
+            raise self.too_fast(f" ({code})", wait)
+        if status == 408 or status >= 500:
+            raise Transient(f"failed ({code})", wait_seconds=wait)
+        if status == 451 or (status == 403 and re.search(r"(?i)\b(country|region)\b", body)):
             raise self._give_up(
-                "does not serve your region (HTTP 451): use another exchange, or import a file"
+                f"does not serve your region ({code}): use another exchange, or import a file"
             )
-        if status == 418:
-            raise self._give_up("has banned your address for a while (HTTP 418): try again later")
-        if status in (408, 429) or status >= 500:
-            what = "is limiting requests" if status == 429 else "failed"
-            wait = self._retry_after(headers.get("Retry-After", ""))
-            raise Transient(f"{what} (HTTP {status})", general=status == 429, wait_seconds=wait)
-        if status >= 400:
-            said = "" if body.lstrip().startswith("<") else f" {excerpt(body)}".rstrip()
+        if status == 418 or (status == 403 and "too frequent" in body.lower()):
+            raise self._give_up(f"has banned your address for a while ({code}): try again later")
+        if status == 401 or (status == 403 and self.limits.sells_data):
             raise ProviderError(
-                f"{self.name} refused the request (HTTP {status}{said}): check that it offers this "
-                "without a key, or import a file."
+                f"{self.name} does not offer this without a key ({said}): import a file."
             )
+        if status == 403:
+            raise self._give_up(
+                f"blocks your address ({said}), for its region or for too many requests: try again "
+                "later, or import a file"
+            )
+        raise BadRequest(self.name, said)
 
     def _back_off(self, failure: Transient, attempt: int) -> None:
         seconds = max(failure.wait_seconds, 2.0 ** (attempt - 1))
@@ -137,9 +174,9 @@ class Link:
                 raise self._give_up(f"{failure}: try again later")
             # The fault may lie with one series, so the others still get a try, but only one.
             self._attempts = 1
-            raise ProviderError(f"{self.name} {failure}: try again later.")
+            raise Unavailable(f"{self.name} {failure}: try again later.")
         if seconds >= _ANNOUNCED_WAIT_SECONDS:
-            progress.note(f"{self.name} {failure}; waiting {seconds:.0f} s as it asks.")
+            progress.note(f"{self.name} {failure}; waiting {seconds:.0f} s.")
         self.wait(seconds)
 
     def _give_up(self, why: str) -> ProviderError:
@@ -167,7 +204,7 @@ class Session(requests.Session):
         link = self._link
         if is_switched_off(link.name):
             raise ProviderError(f"{link.name} is switched off by {OFFLINE}: unset it to fetch.")
-        link.raise_if_stopped()
+        link.pace()
         answer = super().request(method, mirror_url(link.name, url), *others, **options)
         # ccxt's errors do not tell a blocked region from an outage, nor carry Retry-After.
         link.check(answer.status_code, answer.headers, "" if answer.ok else answer.text)

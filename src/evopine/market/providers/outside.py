@@ -27,8 +27,6 @@ from evopine.market.timeframe import DAY_SECONDS, iso_date, to_seconds
 
 _FRED = "https://fred.stlouisfed.org/graph/fredgraph.csv"
 _COIN_METRICS = "https://community-api.coinmetrics.io/v4/timeseries/asset-metrics"
-# Coin Metrics allows 10 requests in 6 seconds. FRED states no limit for its charts' files.
-_GAP_SECONDS = 0.6
 # Coin Metrics completes a day about three hours after its end.
 _COMPLETION_SECONDS = 6 * 3600
 
@@ -85,6 +83,18 @@ def coin_metrics_series(link: Link, declared: SeriesDeclaration, since: int | No
     return _finished(link, series, since, link.now() - _COMPLETION_SECONDS)
 
 
+def window_notes(link: Link, id_: str, series: Series, since: int | None) -> list[str]:
+    """That the provider has dropped earlier values of ``series``, which were asked for."""
+    for prefix, years in link.limits.kept_years.items():
+        first, oldest = int(series.date[0]), link.now() - (years + 0.1) * 365 * DAY_SECONDS
+        if id_.upper().startswith(prefix) and (since or 0) < oldest < first:
+            return [
+                f"{link.name} serves only its last {years} years, and so nothing before "
+                f"{iso_date(first)}. Stored values stay. For earlier ones, import a file."
+            ]
+    return []
+
+
 def _finished(link: Link, series: Series, since: int | None, now: float) -> Series:
     series = series.between(since or -(2**62), int(now) - DAY_SECONDS)
     if not len(series):
@@ -94,7 +104,6 @@ def _finished(link: Link, series: Series, since: int | None, now: float) -> Seri
 
 def _get(link: Link, url: str, read: Callable[[bytes], Answer]) -> Answer:
     def request() -> Answer:
-        link.pace(_GAP_SECONDS)
         try:
             with Session(link) as session:
                 answer = session.get(url, timeout=TIMEOUT_SECONDS)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from evopine.errors import InputError
 from evopine.market.bars import Bars
@@ -87,17 +88,18 @@ def _add(
     store: Store, bars: Sequence[Bars], series: Sequence[Series], replace: bool
 ) -> tuple[Changes, list[Failure]]:
     """A market that the store refuses, such as one imported in another zone, blocks no other."""
+    add = partial(store.add, replace=replace, keep=not replace, fetched=True)
     try:
-        return store.add(bars, series, replace=replace, keep=not replace), []
+        return add(bars, series), []
     except InputError:
         changes: list[Change] = []
         refused = []
         for one in bars:
             try:
-                changes += store.add([one], replace=replace, keep=not replace).bars
+                changes += add([one]).bars
             except InputError as error:
                 refused.append(Failure(one.market, str(error)))
-        rest = store.add([], series, replace=replace, keep=not replace)
+        rest = add([], series)
         return Changes(tuple(changes), rest.series), refused
 
 
