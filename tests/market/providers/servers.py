@@ -249,9 +249,9 @@ class Fred(Provider):
 
 
 class CoinMetrics(Provider):
-    """A page holds 1,000 days, and links to the next. A day comes three hours after its end."""
+    """A page has up to ``cap`` days and links to the next. A day comes three hours after its end."""
 
-    limit = (10, 6)
+    limit, cap = (10, 6), 10_000
 
     def __init__(self, clock):
         super().__init__(clock)
@@ -265,13 +265,14 @@ class CoinMetrics(Provider):
             return Reply({"error": {"type": "forbidden", "message": message}}, 403)
         start = at(query.get("next_page_token") or query.get("start_time") or day(self.first))
         days = range(start, int(self.now) - DAY - 3 * HOUR, DAY)
+        size = min(int(query.get("page_size", 100)), self.cap)
         rows = [
             {"asset": "btc", "time": f"{day(time)}T00:00:00.000000000Z", metric: str(price(time))}
-            for time in days[:1000]
+            for time in days[:size]
         ]
         page = {"data": rows}
-        if len(days) > 1000:
-            following = urlencode(query | {"next_page_token": day(days[1000])})
+        if len(days) > size:
+            following = urlencode(query | {"next_page_token": day(days[size])})
             page["next_page_url"] = f"{self.url}{request.path}?{following}"
         return Reply(page)
 

@@ -61,6 +61,7 @@ def test_what_is_not_the_series_is_never_stored(providers, fetch, workspace, nam
 
 
 def test_coin_metrics_pages_are_followed_within_its_limit(providers, fetch, stored):
+    providers.coinmetrics.cap = 200
     providers.coinmetrics.fail(Reply({}, 429, {"Retry-After": 6}), Reply(cut=-1), after=1)
     result = fetch("TxCnt", "HashRate")
     assert stored("TxCnt") == {day(time): price(time) for time in ALL_DAYS}

@@ -46,11 +46,10 @@ class BadRequest(ProviderError):
     """A provider refused what was asked for, such as a range, and ``said`` this."""
 
     def __init__(self, provider: str, said: str) -> None:
-        super().__init__(provider, said)
+        super().__init__(
+            f"{provider} refused the request ({said}): check the name, or import a file."
+        )
         self.said = said
-
-    def __str__(self) -> str:
-        return "{} refused the request ({}): check the name, or import a file.".format(*self.args)
 
 
 class Transient(Exception):
