@@ -55,16 +55,15 @@ def signal_at(cli, providers, moment, *options):
     return cli("signal", "--as-of", moment, "--json", *options)
 
 
-@pytest.mark.parametrize("opens_on_time", [False, True])
-def test_cron_waits_for_the_bar_that_has_just_closed(
-    cli, providers, workspace, live, opens_on_time
-):
-    providers.coinbase.opens_on_time = opens_on_time
+@pytest.mark.parametrize("lag_seconds", [0, 100, 7 * 60])
+def test_cron_waits_for_the_bar_that_has_just_closed(cli, providers, workspace, live, lag_seconds):
+    providers.coinbase.lag_seconds = lag_seconds
     outcome = signal_at(cli, providers, "2025-01-01T12:00:05", "--fetch")
     (signal,) = outcome.json["signals"]
     assert at(signal["bar_close"]) == at("2025-01-01T12:00")
     assert signal["close"] == servers.price(at("2025-01-01T12:00"))
-    assert "for Coinbase to complete its last bar" in outcome.err
+    assert ("for Coinbase to complete its last bar" in outcome.err) == (lag_seconds > 0)
+    assert providers.clock.time < at("2025-01-01T12:00:30") + lag_seconds
 
     providers.clock.time = at("2025-01-01T18:05")
     assert cli("data", "fetch", "--json").json["notes"] == []

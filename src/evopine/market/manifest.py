@@ -2,13 +2,12 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat
 
 from evopine.errors import InputError
 from evopine.market.faults import Acceptance
-from evopine.market.market import Market, is_synthetic
+from evopine.market.market import Market
 from evopine.market.names import name_key
 from evopine.market.timeframe import Timeframe
 from evopine.workspace.documents import Document, parse_document
@@ -59,14 +58,6 @@ class Manifest(Document):
     splits: dict[str, dict[int, PositiveFloat]] = Field(default_factory=dict)
     accepted: dict[str, tuple[Acceptance, ...]] = Field(default_factory=dict)
     fetched: dict[str, bool] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _fetched_before_it_was_recorded(self) -> Self:
-        """Earlier releases took an asset with a tick and a lot for a fetched one."""
-        if "fetched" not in self.model_fields_set:
-            both = (asset for asset in self.ticks if asset in self.lots)
-            self.fetched.update({asset: True for asset in both if not is_synthetic(asset)})
-        return self
 
     @property
     def markets(self) -> list[Entry]:

@@ -83,7 +83,7 @@ class Store:
 
     def was_fetched(self, asset: str) -> bool:
         """Whether any of the asset's bars came from its exchange, and not all from files."""
-        return asset in read_manifest(self._manifest).fetched
+        return asset in read_manifest(self._manifest).fetched and not is_synthetic(asset)
 
     def series(self, names: Iterable[str]) -> dict[str, Series]:
         """Those of ``names`` that are stored (see ``name_key``), under the spelling asked for."""

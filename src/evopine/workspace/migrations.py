@@ -3,7 +3,7 @@
 Files are never rewritten: a record is brought up to date as it is read.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -32,6 +32,20 @@ of the field's default.
 """
 
 
+def _fetched_assets(manifest: Mapping[str, Any]) -> dict[str, bool]:
+    """Earlier releases took an asset with a tick and a lot for a fetched one."""
+    ticks, lots = manifest.get("ticks"), manifest.get("lots")
+    if not (isinstance(ticks, dict) and isinstance(lots, dict)):
+        return {}
+    return {asset: True for asset in ticks if asset in lots}
+
+
+DERIVED_FIELDS: dict[str, dict[str, Callable[[Mapping[str, Any]], Any]]] = {
+    "Manifest": {"fetched": _fetched_assets},
+}
+"""By class, each added field whose earlier value follows from the rest of the record."""
+
+
 @cache
 def earlier_values(kind: type[BaseModel]) -> Mapping[str, Any]:
     """What the added fields of ``kind``, its own or inherited, stood at before they existed."""
@@ -41,4 +55,6 @@ def earlier_values(kind: type[BaseModel]) -> Mapping[str, Any]:
 
 def migrate(kind: type[BaseModel], stored: Mapping[str, Any]) -> dict[str, Any]:
     """A stored record, as today's ``kind`` takes it."""
-    return {**earlier_values(kind), **stored}
+    rules = DERIVED_FIELDS.get(kind.__name__, {}).items()
+    derived = {name: rule(stored) for name, rule in rules if name not in stored}
+    return {**earlier_values(kind), **derived, **stored}

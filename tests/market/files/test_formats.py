@@ -64,6 +64,10 @@ SAVED = {
     + "".join(LINES[1:]),
     "frame index": "".join(f"{n - 1 if n else ''},{line}" for n, line in enumerate(LINES)),
     "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing quotes": CLEAN.replace("\n", ',""\n'),
+    "stamps last, under any title": csv_text(
+        [[r[1], *r[2:], r[0]] for r in rows()], [*HEADER[1:], "x"], time=str
+    ),
     "Windows": b"\xef\xbb\xbf" + CLEAN.replace("\n", "\r\n").encode(),
     "old Mac": CLEAN.replace("\n", "\r"),
     "UTF-16": csv_text(separator="\t").replace("\n", "\r\n").encode("utf-16"),

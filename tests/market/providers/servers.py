@@ -158,10 +158,10 @@ class Provider:
 class Exchange(Provider):
     """Trading began at ``first``. ``changed`` holds bars that differ from ``candle``.
 
-    Trades reach the bars ``lag_seconds`` late. With ``opens_on_time``, a new bar shows all the same.
+    Trades reach the bars ``lag_seconds`` late.
     """
 
-    lag_seconds, opens_on_time = 0, False
+    lag_seconds = 0
 
     def __init__(self, clock):
         super().__init__(clock)
@@ -169,8 +169,7 @@ class Exchange(Provider):
 
     def bar(self, time, step):
         known = self.now - self.lag_seconds
-        newest = self.now if self.opens_on_time else known
-        if time < self.first or time > newest or time in self.outage:
+        if time < self.first or time > known or time in self.outage:
             return None
         if time + step > known:
             return [price(time)] * 4 + [0.001]

@@ -64,8 +64,8 @@ def test_a_shortfall_is_stated_without_walking_the_empty_years(providers, fetch)
     providers.coinbase.first = at("2024-12-30")
     note, _ = fetch(tf="5m", since="2015-01-01").notes
     assert "nothing from 2015-01-01 until 2024-12-30T00:00:00Z" in note
-    # The list of markets, ten years in pages of 300 days, and 660 bars.
-    assert len(providers.coinbase.requests) == 1 + 13 + 3
+    # The list of markets, ten years in pages of 300 days, 660 bars, and the unsettled ones.
+    assert len(providers.coinbase.requests) == 1 + 13 + 3 + 1
 
 
 def test_no_bars_at_all_is_a_failure(providers, fetch, workspace):

@@ -18,7 +18,7 @@ def test_a_short_settling_is_waited_for(providers, fetch, stored, behind):
     assert values(stored("BINANCE_BTCUSDT"))[-1] == candle(CLOSE - STEP, STEP)
 
 
-@pytest.mark.parametrize("seconds", [1, 20, 5 * 60, 7 * 60 - 1])
+@pytest.mark.parametrize("seconds", [1, 20, 5 * 60, 7 * 60 - 5])
 def test_a_bar_that_may_be_incomplete_is_left_for_the_next_fetch(providers, fetch, stored, seconds):
     providers.clock.time = CLOSE + seconds
     (note,) = fetch(since="2024-12-30").notes
@@ -28,6 +28,21 @@ def test_a_bar_that_may_be_incomplete_is_left_for_the_next_fetch(providers, fetc
     result = fetch()
     assert (result.notes, result.bars[0].added) == ((), 1)
     assert values(stored())[-1] == candle(CLOSE - STEP, STEP)
+
+
+def test_a_bar_is_final_as_soon_as_the_next_one_shows(providers, fetch, stored):
+    providers.coinbase.lag_seconds, providers.clock.time = 50, CLOSE + 60
+    assert fetch(since="2024-12-30").notes == ()
+    assert values(stored())[-1] == candle(CLOSE - STEP, STEP)
+
+
+def test_without_a_next_bar_it_is_final_after_the_longest_lag(providers, fetch, stored, workspace):
+    fetch(since="2024-12-30")
+    providers.coinbase.outage, providers.clock.time = range(CLOSE, CLOSE + STEP), CLOSE + 60
+    market = Market.of("COINBASE_BTCUSD", "6H")
+    fetch_newer(Workspace(workspace), market, (), has_ready_made=False, due=CLOSE + 60)
+    assert values(stored())[-1] == candle(CLOSE - STEP, STEP)
+    assert CLOSE + 8 * 60 <= providers.clock.time < CLOSE + 9 * 60
 
 
 def test_several_markets_of_short_bars_wait_once(providers, fetch, stored, workspace):

@@ -10,7 +10,7 @@ from evopine.errors import InputError
 from evopine.market.bars import PRICE_COLUMNS, VALUE_COLUMNS
 from evopine.market.files.dated import Dated, Note
 from evopine.market.files.numbers import DecimalMark, holds_numbers, to_numbers
-from evopine.market.files.table import Table
+from evopine.market.files.table import Table, is_empty
 from evopine.market.files.titles import bare_key, is_extra, title_key
 from evopine.market.files.unnamed_bars import refuse_unnamed_bars
 
@@ -137,7 +137,7 @@ def _is_providers(table: Table, place: int) -> bool:
         return False
     if not title:
         # A data frame's index, or what a separator at the end of each line leaves.
-        return place == 0 or not table.column(place).count()
+        return place == 0 or is_empty(table.column(place))
     # Stooq repeats the timeframe on each line, and an open interest of zero.
     is_filler = title.upper() in ("<PER>", "<OPENINT>") and table.column(place).n_unique() == 1
     return not _is_chart(table) and (is_extra(title) or is_filler or title.upper() == "<SPREAD>")

@@ -75,7 +75,8 @@ def find_times(table: Table, hints: Hints, note: Note) -> Dated:
     table = table.with_names(hints.fields)
     if not (places := _time_places(table)):
         raise InputError(
-            f"{table.label} has no column of dates or times, such as 2024-01-31T18:00:00Z. "
+            f"{table.label} has no column of dates or times, such as 2024-01-31T18:00:00Z; a "
+            "spreadsheet's numbers for days must be formatted as dates. "
             + table.how_to_map("--map TITLE=time")
         )
     place = places[0]
@@ -156,11 +157,19 @@ def _time_places(table: Table) -> list[int]:
     if titled and (_holds_times(table.column(titled[0])) or not holds_clocks(table, titled[0])):
         return titled
     for place, title in enumerate(table.titles):
-        # A volume can be the size of a Unix stamp, so under another title only the first may be one.
-        may_be_a_figure = place > 0 and title and table.column(place).dtype.is_numeric()
-        if not may_be_a_figure and place not in table.named and _holds_times(table.column(place)):
+        # A volume can be the size of a Unix stamp, but it does not step by whole minutes.
+        column = table.column(place)
+        may_be_a_figure = (
+            place > 0 and title and column.dtype.is_numeric() and not _ticks_like_a_clock(column)
+        )
+        if not may_be_a_figure and place not in table.named and _holds_times(column):
             return [place, *titled]
     return titled
+
+
+def _ticks_like_a_clock(column: pl.Series) -> bool:
+    steps = column.head(100).diff().drop_nulls()
+    return len(steps) > 1 and ((steps > 0).all() or (steps < 0).all()) and (steps % 60 == 0).all()
 
 
 def _holds_times(column: pl.Series) -> bool:

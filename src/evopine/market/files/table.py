@@ -84,9 +84,7 @@ class Table:
         blank = pl.repeat(True, len(self), eager=True)
         # Numbers first: they usually settle it without a look at any text.
         for column in sorted(self.cells, key=lambda column: column.dtype == pl.String):
-            if column.dtype == pl.String:
-                column = column.str.strip_chars().replace("", None)
-            blank &= column.is_null()
+            blank &= _is_blank(column)
             if not blank.any():
                 break
         table = self.only(~blank.to_numpy())
@@ -132,6 +130,16 @@ def check_size(label: str, rows: int, columns: int) -> None:
             f"{label} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}: keep one row "
             "for each time, and only the columns you need."
         )
+
+
+def is_empty(column: pl.Series) -> bool:
+    return _is_blank(column).all()
+
+
+def _is_blank(column: pl.Series) -> pl.Series:
+    if column.dtype == pl.String:
+        column = column.str.strip_chars().replace("", None)
+    return column.is_null()
 
 
 def _plain(column: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ from evopine.market.files.daily import by_day
 from evopine.market.files.dated import Dated, Hints, Note, in_order, is_monthly, usual_step
 from evopine.market.files.filename import is_chart_of_long_bars, stem
 from evopine.market.files.numbers import holds_numbers, to_numbers
+from evopine.market.files.table import is_empty
 from evopine.market.files.times import Times
 from evopine.market.files.titles import title_key
 from evopine.market.files.to_bars import named_symbol
@@ -117,7 +118,7 @@ def _names(source: Dated, file_name: str, hints: Hints, note: Note) -> dict[int,
     if any(table.titles[place] for place in places):
         places = [place for place in places if table.titles[place]]
     elif len(places) > 1:
-        places = [place for place in places if table.column(place).count()]
+        places = [place for place in places if not is_empty(table.column(place))]
     if not places and not source.others:
         raise InputError(f"{table.label} has dates but no values: export or download it again.")
     places = places or [source.others[0]]

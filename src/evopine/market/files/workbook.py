@@ -1,6 +1,7 @@
 """Workbooks of Excel and LibreOffice: the table on a sheet."""
 
 import io
+import logging
 import re
 import zipfile
 from datetime import date
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 
 MOST_SHEET_CELLS = 50_000_000
 _DAY_ZERO = date(1899, 12, 31)
+
+# It logs a warning about each empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
 def workbook_table(

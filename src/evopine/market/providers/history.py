@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from evopine.errors import InputError
 from evopine.market.bars import VALUE_COLUMNS, Bars
 from evopine.market.merge import Rows, as_bars
 from evopine.market.providers.exchange import Exchange, Listing
+from evopine.market.providers.limits import SETTLING_SECONDS
 from evopine.market.providers.link import BadRequest, Link, ProviderError
 from evopine.market.providers.paging import DAILY, Pager
 from evopine.market.quality import check_possible
@@ -21,6 +23,7 @@ from evopine.market.timeframe import DAY_SECONDS, Timeframe, iso_date, iso_time,
 
 _BEFORE_ANY_EXCHANGE = to_seconds(date(2011, 1, 1))
 _ANNOUNCED_PAGES = 100
+_POLL_SECONDS = 15
 
 
 def download_history(
@@ -38,9 +41,9 @@ def download_history(
     """
     link, step = exchange.link, timeframe.seconds
     market, page_seconds = f"{listing.asset}_{timeframe}", exchange.sure_bars * step
-    closed = link.wait_until_final(step, due)
+    closed = link.wait_past_close(step, due)
     now = int(link.now())
-    end = now - link.limits.settling_seconds
+    end = now - link.limits.lag_seconds
     kept = link.limits.kept_bars
     oldest = (now // step - kept + 1) * step if kept else 0
     start = max(since or 0, _BEFORE_ANY_EXCHANGE, oldest)
@@ -57,8 +60,12 @@ def download_history(
         pages.append(page)
         on_progress(min(1, (cursor - start) / (end - start)))
     table = np.concatenate(pages)
-    table = table[np.unique(table[:, 0], return_index=True)[1]]
     table = table[table[:, 0] + step <= end]
+    if end < closed <= now:
+        unsettled = max(start, end - end % step)
+        newest, end = _newest_bars(exchange, listing, timeframe, unsettled, due and closed)
+        table = np.concatenate([table, newest])
+    table = table[np.unique(table[:, 0], return_index=True)[1]]
     impossible = _impossible_rows(table)
     notes = []
     if impossible:
@@ -77,9 +84,31 @@ def download_history(
     if end < closed <= now:
         notes.append(
             f"Left out the bar that closed at {iso_time(closed)}, which {link.name} may still be "
-            f"completing. A fetch from {iso_time(closed + now - end)} on gets it."
+            f"completing. A fetch from {iso_time(closed + link.limits.lag_seconds)} on gets it."
         )
     return bars, notes
+
+
+def _newest_bars(
+    exchange: Exchange, listing: Listing, timeframe: Timeframe, start: int, awaited: int | None
+) -> tuple[Floats, int]:
+    """The final bars from ``start`` on, and the time up to which bars are final.
+
+    An exchange's answer may be minutes old, and each differently so. A bar is final if the same
+    answer has a later one, or once no answer can be that old. The close ``awaited`` is waited for.
+    """
+    link, step = exchange.link, timeframe.seconds
+    for attempt in count():
+        now = int(link.now())
+        page = exchange.page(listing, timeframe, start)
+        shown = min(int(page[:, 0].max(initial=0)), now - SETTLING_SECONDS)
+        final = max(shown, now - link.limits.lag_seconds)
+        if not awaited or final >= awaited or attempt * _POLL_SECONDS > link.limits.lag_seconds:
+            break
+        if not attempt:
+            progress.note(f"Waiting for {link.name} to complete its last bar.")
+        link.wait(_POLL_SECONDS)
+    return page[page[:, 0] + step <= final], final
 
 
 def _late_start(

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+SETTLING_SECONDS = 15
+"""Any exchange may still be adding the last trades to a bar that has only just closed."""
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -15,7 +18,7 @@ class Limits:
         needs_end: A request states its end, so that the page cannot be counted back from today.
         kept_bars: It serves only this many of the newest bars of a timeframe.
         kept_years: It serves only these last years of a series whose id begins with the key.
-        settling_seconds: For how long after its close a bar may be absent or lack trades.
+        lag_seconds: How old the state of the bars in an answer may be.
         sells_data: HTTP 403 is about one series, and not about the user's address.
     """
 
@@ -25,13 +28,13 @@ class Limits:
     needs_end: bool = False
     kept_bars: int | None = None
     kept_years: Mapping[str, int] = field(default_factory=dict)
-    settling_seconds: int = 15
+    lag_seconds: int = SETTLING_SECONDS
     sells_data: bool = False
 
 
 _LIMITS = {
     # Its candles have been seen to lag by seven minutes.
-    "Coinbase": Limits(gap_seconds=0.1, page_bars=300, settling_seconds=8 * 60),
+    "Coinbase": Limits(gap_seconds=0.1, page_bars=300, lag_seconds=8 * 60),
     "Binance": Limits(page_bars=1000),
     "Bitfinex": Limits(gap_seconds=2, blocked_seconds=60, page_bars=10_000),
     "Bybit": Limits(page_bars=1000, needs_end=True),

@@ -19,7 +19,7 @@ from evopine.market.providers.address import (
     is_switched_off,
     mirror_url,
 )
-from evopine.market.providers.limits import limits_of
+from evopine.market.providers.limits import SETTLING_SECONDS, limits_of
 
 Answer = TypeVar("Answer")
 
@@ -93,18 +93,14 @@ class Link:
         if self._stop.is_set():
             raise ProviderError("The download was stopped: run the command again to resume it.")
 
-    def wait_until_final(self, bar_seconds: int, due: int | None) -> int:
-        """Wait for the provider to complete the newest bar by our clock, and return its close.
+    def wait_past_close(self, bar_seconds: int, due: int | None) -> int:
+        """Wait until the newest bar by our clock has been closed for a while by theirs, too.
 
-        With ``due``, that is the newest bar at that moment. Without it, only a short wait is made.
+        With ``due``, that is the newest bar at that moment. Its close is returned.
         """
-        settling = self.limits.settling_seconds
         closed = int(min(clock.now(), due or math.inf)) // bar_seconds * bar_seconds
-        seconds = closed + settling + 1 - self.now()
-        # A longer wait than the settling itself means that our clock is wrong.
-        if seconds <= _SHORT_WAIT_SECONDS + (settling if due else 0):
-            if seconds > _SHORT_WAIT_SECONDS:
-                progress.note(f"Waiting {seconds:.0f} s for {self.name} to complete its last bar.")
+        # A longer wait means that our clock is wrong.
+        if (seconds := closed + SETTLING_SECONDS + 1 - self.now()) <= _SHORT_WAIT_SECONDS:
             self.wait(seconds)
         return closed
 

@@ -1,5 +1,6 @@
 """Walking through a market's pages of bars. Finished pages wait on disk until they are stored."""
 
+import io
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -100,5 +101,7 @@ def _staged(path: Path) -> Floats | None:
 
 def _stage(path: Path, page: Floats) -> None:
     # Another fetch of the same market may finish first and clear the folder.
-    with suppress(FileNotFoundError), replacing(path) as scratch, scratch.open("wb") as stream:
-        np.save(stream, page)
+    with suppress(FileNotFoundError), replacing(path) as scratch:
+        # NumPy's own error for a full disk does not say that it is one.
+        np.save(content := io.BytesIO(), page)
+        scratch.write_bytes(content.getbuffer())
