@@ -61,11 +61,19 @@ def chart_with_plots(first=SHORT):
     np.savez("net.npz", W1=first_layer, b1=np.zeros(3), W2=second_layer, b2=np.zeros(1))
     score = np.tanh(second_layer @ np.tanh(first_layer @ np.array(list(plots.values()))))[0]
     frame(first).with_columns(**plots, Score=score).write_csv(CHART)
+    frame(first).select("time", Flow=pl.col("volume").log().diff()).write_csv("flows.csv")
 
 
 def chart_exports():
     frame().write_csv(CHART)
     series_exports()
+
+
+def files_to_import():
+    chart_exports()
+    titles = {"time": "Dag", "open": "Start", "high": "Topp", "low": "Bunn", "close": "Slutt"}
+    frame().rename(titles).write_csv("kurser.csv")
+    frame().select("time", Rate=pl.col("close").pct_change() / 100).write_csv("funding.csv")
 
 
 def experiments():
@@ -99,7 +107,7 @@ def tradingview():
 
 
 SCENES = {
-    "docs/data.md": chart_exports,
+    "docs/data.md": files_to_import,
     "docs/data-quality.md": store,
     "docs/experiments.md": experiments,
     "docs/own-features.md": lambda: chart_with_plots(-4 * 1461),

@@ -1,3 +1,6 @@
+import errno
+import io
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +18,7 @@ from evopine.market.series import Series
 from evopine.market.store import Store
 from evopine.market.timeframe import Timeframe, to_datetime
 from evopine.workspace.layout import Workspace
-from tests.market.samples import DAY, HOUR, MONDAY, as_lists, bars_at
+from tests.market.samples import DAY, HOUR, MONDAY, as_lists, bars_at, csv_text
 
 HOURLY = Timeframe(60)
 
@@ -265,3 +268,24 @@ def test_any_other_difference_in_a_later_export_is_a_conflict(store, later):
     store.add([chart(range(300))])
     with pytest.raises(InputError, match="conflicts at"):
         store.add([later])
+
+
+def test_a_full_disk_is_named_and_stores_nothing(cli, tmp_path, workspace, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    path, open_ = tmp_path / "A_6H.csv", Path.open
+    path.write_text(csv_text(), encoding="utf-8")
+
+    def open_full(file, mode="r", *others, **options):
+        is_data = mode == "wb" and (workspace / "data/manifest.json").exists()
+        return Full() if is_data else open_(file, mode, *others, **options)
+
+    monkeypatch.setattr(Path, "open", open_full)
+    outcome = cli("data", "import", path, "--json")
+    assert outcome.status == 2
+    assert re.fullmatch(
+        r".*\.parquet: No space left on device: free some .*", outcome.json["error"]
+    )
+    assert cli("data", "list", "--json").json["bars"] == []

@@ -4,7 +4,6 @@ Each market or series is one Parquet file, which is never edited once written. A
 new files and then replaces the manifest, so it happens whole or not at all. Readers take no lock.
 """
 
-import io
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -227,12 +226,14 @@ class Store:
     def _save(self, name: str, minutes: int, rows: Rows, lineage: Lineage | None) -> Entry:
         frame = pl.DataFrame({"time": rows.time, **rows.columns})
         file = f"{uuid.uuid4().hex}.parquet"
-        # Polars would report a full disk as an error of its own, which names no file.
-        content = io.BytesIO()
-        # Prices hardly shrink under a quick codec, and it would double the time to read them.
-        frame.write_parquet(content, compression="uncompressed", statistics=False)
-        with replacing(self._files / file) as scratch:
-            scratch.write_bytes(content.getbuffer())
+        with replacing(self._files / file) as scratch, scratch.open("wb") as stream:
+            try:
+                # Prices hardly shrink under a quick codec, and it would double the time to read them.
+                frame.write_parquet(stream, compression="uncompressed", statistics=False)
+            except pl.exceptions.ComputeError:
+                # Polars hides the system's error, such as a full disk. Writing on brings it out.
+                stream.write(bytes(2**20))
+                raise
         gaps = find_gaps(rows.time, Timeframe(minutes))[0] if minutes else ()
         ready_made = (each for each in rows.columns if minutes and each not in VALUE_COLUMNS)
         return Entry(

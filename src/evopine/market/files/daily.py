@@ -23,7 +23,7 @@ def by_day(name: str, time: Ints, values: Floats, how: Daily, note: Note) -> Row
         .group_by(pl.col("time") - clock, maintain_order=True)
         .agg(daily, first=clock.first(), last=clock.last())
     )
-    slack = (usual_step(np.unique(time)) or 0) / 2
+    slack = (usual_step(time) or 0) / 2
     whole = np.ones(len(days), dtype=np.bool_)
     if len(days) > 1:
         whole[0] = how == "last" or firsts[0] <= np.median(firsts[1:]) + slack

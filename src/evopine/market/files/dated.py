@@ -136,8 +136,9 @@ def in_order(
 
 
 def usual_step(time: Ints) -> int | None:
-    """The commonest number of seconds between rows, if there are two rows."""
-    steps, counts = np.unique(np.diff(time[-100_000:]), return_counts=True)
+    """The commonest number of seconds between rows, if two differ in time."""
+    steps = np.diff(np.sort(time[-100_000:]))
+    steps, counts = np.unique(steps[steps > 0], return_counts=True)
     return int(steps[counts.argmax()]) if len(steps) else None
 
 

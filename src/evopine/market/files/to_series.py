@@ -35,7 +35,7 @@ def series_rows(source: Dated, file_name: str, hints: Hints, note: Note) -> dict
     names = _names(source, file_name, hints, note)
     columns = dict(zip(names, to_numbers(table, list(names), hints.decimal), strict=True))
     refuse_unnamed_bars(source, columns)
-    step = usual_step(np.unique(source.times.utc))
+    step = usual_step(source.times.utc)
     is_intraday = step is not None and step < DAY_SECONDS - 3600
     if is_intraday and hints.daily is None:
         raise InputError(

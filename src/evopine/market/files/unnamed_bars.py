@@ -12,7 +12,7 @@ from evopine.market.files.dated import Dated
 
 _FEWEST_ROWS, _SAMPLE_ROWS = 3, 500
 _LEAST_SHARE_IN_RANGE = 0.7
-_LEAST_SHARE_LEAVING_RANGE = 0.2
+_LEAST_SHARE_LEAVING_RANGE = 0.1
 
 
 def refuse_unnamed_bars(source: Dated, columns: Mapping[int, Floats]) -> None:
@@ -45,8 +45,8 @@ def unnamed_prices(source: Dated, columns: Mapping[int, Floats]) -> dict[str, in
 def _as_prices(four: Floats) -> tuple[int, ...]:
     """Which of four columns are the open, high, low and close.
 
-    Yields of four maturities also lie in order. But unlike bars they do not follow on from each
-    other, and the inner two stay between the outer two of the row before.
+    Yields of four maturities, or bands round a price, also lie in order. But neither inner column
+    follows on from the other, and at least one stays between the outer two of the row before.
     """
     four = four[:, (four > 0).all(axis=0)]
     if four.shape[1] < _FEWEST_ROWS:
@@ -60,6 +60,6 @@ def _as_prices(four: Floats) -> tuple[int, ...]:
     follows_on = min(gaps) < np.abs(inner[0] - inner[1]).mean() / 2
     leaves = (inner[:, 1:] < four[low, :-1]) | (inner[:, 1:] > four[high, :-1])
     has_range = np.any(four[high] > four[low])
-    if not has_range or not (follows_on or leaves.any(axis=0).mean() > _LEAST_SHARE_LEAVING_RANGE):
+    if not has_range or not (follows_on or leaves.mean(axis=1).min() > _LEAST_SHARE_LEAVING_RANGE):
         return ()
     return (one, high, low, other) if gaps[0] <= gaps[1] else (other, high, low, one)

@@ -87,7 +87,7 @@ def week_opens(
 def had_last_week_ended(times: Times, opens: Ints, timeframe: Timeframe, moment: float) -> bool:
     """Whether the last row is a week stamped with its Friday or Saturday, and that day was over."""
     last = int(times.utc.argmax())
-    day = into_week(times.written)[last] // DAY_SECONDS
+    day = into_week(times.written[last : last + 1])[0] // DAY_SECONDS
     day_end = times.utc[last] - times.written[last] % DAY_SECONDS + DAY_SECONDS
     is_end = day in (_FRIDAY, _SATURDAY) and times.utc[last] - opens[-1] >= _FRIDAY * DAY_SECONDS
     return bool(timeframe.seconds == WEEK_SECONDS and is_end and moment >= day_end)
