@@ -156,7 +156,7 @@ def test_the_file_in_the_docs_is_valid(tmp_path):
     page = (ROOT / "docs" / "experiments.md").read_text(encoding="utf-8")
     file = tmp_path / "docs.toml"
     file.write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1], encoding="utf-8")
-    assert read_design(file).added == ("random_hybrid",)
+    assert "Added as matched controls: random_hybrid." in read_design(file).notes
 
 
 def test_none_switches_off_what_the_default_recipe_has_on(tmp_path):

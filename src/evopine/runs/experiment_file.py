@@ -86,16 +86,12 @@ class GridPoint:
 
 @dataclass(frozen=True)
 class Design:
-    """A valid experiment. Unless it ``has_grid``, it has one of ``points``.
-
-    ``added`` are the controls that it did not list.
-    """
+    """A valid experiment. Unless it ``has_grid``, it has one of ``points``."""
 
     name: str
     markets: tuple[Market, ...]
     has_grid: bool
     points: tuple[GridPoint, ...]
-    added: tuple[InputStructure, ...]
     sweep: bool
     walking: WalkOptions | None
     levels: Levels
@@ -181,7 +177,6 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
         markets=tuple(dict.fromkeys(map(_market, file.markets))),
         has_grid=has_grid,
         points=tuple(map(point, found.valid)),
-        added=added,
         sweep=file.sweep,
         walking=file.walkforward or (WalkOptions() if has_grid else None),
         levels=file.levels,

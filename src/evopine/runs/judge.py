@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from evopine.errors import EvopineError, RefusedError
-from evopine.market.market import Market
 from evopine.market.store import Store
+from evopine.memo import Memo
 from evopine.runs.baseline import Baseline
 from evopine.runs.loading import Loader
 from evopine.runs.run import Run
@@ -24,7 +24,7 @@ class Judge:
 
     def __init__(self, workspace: Workspace, levels: Levels, *, brief: bool = False) -> None:
         self.loader, self._levels, self._brief = Loader(workspace), levels, brief
-        self._record: tuple[Market, TrialRecord] | None = None
+        self._records = Memo(1)
 
     def load(self, run: Run, *, walked: bool = True) -> Candidate:
         name, walk = run.tag.name, run.walk() if walked else None
@@ -75,8 +75,7 @@ class Judge:
     def _trials(self, own: Candidate) -> TrialRecord:
         """Those of the last market are kept."""
         workspace, data = self.loader.workspace, own.model.data
-        if self._record is None or self._record[0] != data.market:
-            stored = partial(stored_bars, Store(workspace), timeframe=data.market.timeframe)
-            record = TrialRecord(trials_on(workspace, *data.by_market), cache(stored))
-            self._record = data.market, record
-        return self._record[1]
+        stored = partial(stored_bars, Store(workspace), timeframe=data.market.timeframe)
+        return self._records.get(
+            data.market, lambda: TrialRecord(trials_on(workspace, *data.by_market), cache(stored))
+        )
