@@ -1,6 +1,6 @@
 """Portfolios: the default recipe in one account, what pooling learns, and what it costs to run.
 
-    python benchmarks/portfolio.py account BARS_FOLDER SERIES_FOLDER
+    python benchmarks/portfolio.py account BARS_FOLDER SERIES_FOLDER [--chart FILE.png]
     python benchmarks/portfolio.py lead BARS_FOLDER SERIES_FOLDER [--start 2021-01-01]
     python benchmarks/portfolio.py scale [--markets 50 100 200] [--bars 10000]
 
@@ -13,9 +13,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import tomli_w
 from commands import cost
 from correlated import correlated_markets
+from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 
 import evopine
@@ -33,6 +35,11 @@ from evopine.validation.years import by_year
 from evopine.workspace.layout import Workspace
 
 BLOCK_DAYS = 20
+CURVES = (
+    ("buy_and_hold", "Buy and hold", "#9aa0a6"),
+    ("trend", "Long above the 50-day EMA", "#e69f00"),
+    ("strategy", "The default recipe", "#0060b0"),
+)
 CHANNEL_DAYS = (5, 10, 20, 30, 60, 90, 150, 250, 360)
 YEARLY_VOLATILITY, VOLATILITY_DAYS, MOST_LEVERAGE = 0.25, 90, 2.0
 
@@ -88,10 +95,12 @@ def sharpe_text(backtest: Backtest) -> str:
     return interval_text(percentile_interval(backtest.metrics.sharpe, sharpes), "{:.2f}")
 
 
-def show_account(space: str, assets: list[str], start: str) -> None:
+def show_account(space: str, assets: list[str], start: str, chart: Path | None) -> None:
     walk = evopine.walkforward("all", assets, "6H", portfolio=True, start=start, workspace=space)
     oos = walk.portfolio.simulation
     print(f"OOS, {len(assets)} coins in one account, {oos.span}, with 90% intervals")
+    if chart:
+        draw(walk.portfolio.equity_frame(), len(assets), chart)
     for title, each in (("At 0.1% a side", oos), ("At twice the costs", oos.dearer(2))):
         curves = {
             "Default": each.backtest,
@@ -117,6 +126,24 @@ def show_account(space: str, assets: list[str], start: str) -> None:
     print(f"{cut} of {walk.portfolio.strategy.trades} entries were cut for want of cash")
     judged = evopine.compare("all", workspace=space).candidates[0]
     print(f"The gate says {judged.decision}, with a timing p of {judged.oos.timing.p:.4f}")
+
+
+def draw(equity: pd.DataFrame, coins: int, path: Path) -> None:
+    figure = Figure(figsize=(9, 5), dpi=130, layout="constrained")
+    top, bottom = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+    for name, label, colour in CURVES:
+        curve = equity[name] / equity[name].iloc[0]
+        top.plot(curve, label=label, color=colour, linewidth=1)
+        bottom.plot(100 * (curve / curve.cummax() - 1), color=colour, linewidth=0.8)
+    title = f"{coins} coins in one account: out-of-sample, after 0.1% a side"
+    top.set(title=title, yscale="log", ylabel="Equity, from 1 (log scale)")
+    top.set_yticks([1, 2, 5, 10], ["1", "2", "5", "10"])
+    top.legend(loc="lower right", frameon=False, reverse=True)
+    bottom.set(ylabel="Drawdown, %")
+    for axes in (top, bottom):
+        axes.grid(alpha=0.25)
+        axes.margins(x=0)
+    figure.savefig(path, metadata={"Software": None})
 
 
 def show_years(curves: dict[str, Backtest]) -> None:
@@ -178,6 +205,7 @@ def main() -> None:
     parser.add_argument("case", choices=["account", "lead", "scale"])
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--start", default="2021-01-01")
+    parser.add_argument("--chart", type=Path)
     parser.add_argument("--markets", nargs="+", type=int, default=[50, 100, 200])
     parser.add_argument("--bars", type=int, default=10_000)
     options = parser.parse_args()
@@ -187,7 +215,10 @@ def main() -> None:
     bars, series = options.folders
     with tempfile.TemporaryDirectory() as space:
         assets = evopine.import_data([*bars.glob("*.gz"), series], workspace=space).stored.assets
-        (show_account if options.case == "account" else show_lead)(space, assets, options.start)
+        if options.case == "account":
+            show_account(space, assets, options.start, options.chart)
+        else:
+            show_lead(space, assets, options.start)
 
 
 if __name__ == "__main__":

@@ -61,6 +61,7 @@ def chart_with_plots(first=SHORT):
     np.savez("net.npz", W1=first_layer, b1=np.zeros(3), W2=second_layer, b2=np.zeros(1))
     score = np.tanh(second_layer @ np.tanh(first_layer @ np.array(list(plots.values()))))[0]
     frame(first).with_columns(**plots, Score=score).write_csv(CHART)
+    frame(first).write_csv("bars.csv")
     frame(first).select("time", Flow=pl.col("volume").log().diff()).write_csv("flows.csv")
 
 
