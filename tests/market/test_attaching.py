@@ -56,9 +56,24 @@ def test_columns_do_not_vouch_for_a_jump_between_two_imports(add, workspace):
 
 @pytest.mark.parametrize("opens", [0, 14.5 * HOUR, -2 * HOUR], ids=["UTC", "New York", "forex"])
 def test_dates_go_to_the_daily_bars_of_those_days(add, workspace, opens):
-    add(csv_text(rows(20, DAY, MONDAY + int(opens))))
-    add(scores(rows(20, DAY), time=stamp("%F")))
+    days = [row for n, row in enumerate(rows(28, DAY)) if n % 7 < 5]
+    add(csv_text([[time + int(opens), *rest] for time, *rest in days]))
+    add(scores(days, time=stamp("%F")))
     assert load_bars("A", "1D", workspace=workspace).ready_made["Score"].tolist() == [*range(20)]
+
+
+def test_a_date_that_could_be_either_of_two_bars_is_refused(add):
+    table = rows(30, DAY, MONDAY + 16 * HOUR)
+    add(csv_text(table))
+    with pytest.raises(InputError, match="either of two bars"):
+        add(scores(table, time=stamp("%F")))
+
+
+def test_titles_that_mean_more_beside_prices_are_plain_columns(add, workspace):
+    add(csv_text())
+    add(csv_text([[row[0], 1, 2, 3] for row in rows()], ["date", "vol", "day", "t"]))
+    bars = load_bars("A", "6H", workspace=workspace)
+    assert (as_lists(bars), list(bars.ready_made)) == (rows(), ["vol", "day", "t"])
 
 
 def test_a_pandas_series(add, workspace):
@@ -73,6 +88,7 @@ def test_a_pandas_series(add, workspace):
     [
         (rows(15, DAY), {}, "24 hours apart, and A is stored at 6H"),
         (rows(15, DAY), {"tf": "6H"}, "24 hours apart"),
+        (rows(3, DAY), {}, "24 hours apart"),
         (rows(step=HOUR), {}, "1 hours apart"),
         (rows(start=MONDAY + HOUR), {}, "no bar of A_6H opens.*--timezone"),
         (rows(start=MONDAY + 100 * DAY), {}, "no bar of A_6H opens"),

@@ -36,6 +36,8 @@ FORMS = {
     "objects": lambda it: it.astype(object),
     "one column": lambda it: it.to_frame("close")[::-1],
     "undated": lambda it: it.reset_index(drop=True),
+    "by row number": lambda it: it.reset_index(drop=True).rename_axis("row").rename("t"),
+    "by symbol and date": lambda it: pd.concat({"COIN": it[::-1]}),
     "a list": lambda it: it.tolist(),
     "Polars": lambda it: polars(it[::-1]),
     "Polars, undated": lambda it: pl.Series(it.to_numpy()),
@@ -63,6 +65,7 @@ def test_a_frame_as_bars_and_undated_signals_in_its_order():
         (UP.shift(1, "D"), "no row for 1 of 365 bars"),
         (UP.shift(1, "h"), "no row for 365 of 365 bars"),
         (pd.concat([UP, ~UP[:1]]), "two different values"),
+        (UP.resample("6h").ffill(), "several rows for each 1D bar"),
         (FRAME, "5 columns of values"),
         (UP.to_numpy()[1:], "364 values for 365 bars"),
         (np.zeros((365, 2)), "one true or false value for each bar"),
@@ -73,6 +76,14 @@ def test_a_frame_as_bars_and_undated_signals_in_its_order():
 def test_signals_that_do_not_fit(entries, message):
     with pytest.raises(InputError, match=f"entries.*{message}"):
         equity(BARS, entries, ~UP)
+
+
+def test_weeks_that_pandas_labels_with_their_last_day():
+    rules = {"open": "first", "high": "max", "low": "min", "close": "last"}
+    ending = FRAME.resample("W").agg(rules)
+    opening = ending.shift(-6, "D")
+    up = (ending.close > ending.open)[::-1]
+    assert equity(ending, up, ~up) == equity(opening, up[::-1].to_numpy(), ~up[::-1].to_numpy())
 
 
 def test_what_is_no_bars():

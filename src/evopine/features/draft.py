@@ -78,8 +78,7 @@ def read_chart(file: Path, hints: Hints, store: Store) -> tuple[Bars, str | None
         return found.bars[0], found.named_asset
     titles = [name for name in found.columns.rows.columns if name != "volume"]
     for one in store.inventory().bars:
-        fits = found.columns.step in (None, one.market.timeframe.seconds)
-        if fits and set(titles) <= set(one.ready_made):
+        if found.columns.fits(one.market.timeframe) and set(titles) <= set(one.ready_made):
             bars = store.bars(one.market, alone=True)
             return replace(bars, ready_made={it: bars.ready_made[it] for it in titles}), one.asset
     raise InputError(

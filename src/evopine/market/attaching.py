@@ -31,7 +31,7 @@ def attach(
     label, time = columns.label, columns.rows.time
     timeframe = _timeframe(columns, asset, timeframe, opens)
     market, held = Market.of(asset, timeframe), opens[timeframe]
-    places = bar_rows_at(held, timeframe, time, columns.are_dates)
+    places = bar_rows_at(held, timeframe, time, are_dates=columns.are_dates, label=label)
     found = places >= 0
     stray = ~found & (time > held[0]) & (time < held[-1])
     if not found.any() or stray.sum() > _MOST_STRAY_SHARE * found.sum():
@@ -55,9 +55,7 @@ def _timeframe(
     columns: Columns, asset: str, stated: Timeframe | None, opens: Mapping[Timeframe, Ints]
 ) -> Timeframe:
     """A day's value on the day's first bar would show it the future, so the spacing must agree."""
-    fitting = [
-        each for each in opens if stated in (None, each) and columns.step in (None, each.seconds)
-    ]
+    fitting = [each for each in opens if stated in (None, each) and columns.fits(each)]
     if len(fitting) == 1:
         return fitting[0]
     if not opens:
@@ -66,7 +64,7 @@ def _timeframe(
             "add its columns to: import the bars first, or name the prices with --map TITLE=FIELD. "
             f"Its columns of numbers are {', '.join(map(repr, list(columns.rows.columns)[:30]))}."
         )
-    spacing = f"has rows {columns.step / 3600:g} hours apart" if columns.step else "has few rows"
+    spacing = f"has rows {columns.step / 3600:g} hours apart" if columns.step else "has one row"
     raise InputError(
         f"{columns.label} {spacing}, and {asset} is stored at {', '.join(map(str, opens))}: give "
         "one row for each bar of one of those, which --tf names. For an outside series, leave out "

@@ -1,6 +1,7 @@
 """Data frames as bars, and values for each bar, which go by their times if they have any."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from evopine import progress
 from evopine.arrays import Floats
 from evopine.errors import InputError
 from evopine.market.bars import Bars
-from evopine.market.files.dated import Dated, Hints, find_times, has_times
+from evopine.market.files.dated import Dated, Hints, find_times, has_times, usual_step
 from evopine.market.files.formats import frame_table, is_frame
 from evopine.market.files.numbers import to_numbers
 from evopine.market.files.reader import read_bars
@@ -33,19 +34,32 @@ def bars_and_values(bars: Any, given: Mapping[str, Any]) -> tuple[Bars, dict[str
                 f"A {type(bars).__name__} holds no bars: pass those of load_bars, or a pandas or "
                 "Polars frame of times and prices."
             )
-        source = _dated(frame_table(bars, "The frame of bars"))
-        bars, row_times = read_bars(source, "", Hints(asset="FRAME"), progress.note), source.times
+        try:
+            source = _dated(frame_table(bars, "The frame of bars"))
+            bars = read_bars(source, "", Hints(asset="FRAME"), progress.note)
+        except InputError as error:
+            if "--" not in str(error):
+                raise
+            raise InputError(f"{error} For those options, go through import_data.") from error
+        row_times = source.times
         bars = split_adjusted(bars, bars.splits)
         bars = with_trading_day(bars, bars)
     return bars, {name: _by_bar(values, name, bars, row_times) for name, values in given.items()}
 
 
 def _by_bar(given: Any, name: str, bars: Bars, row_times: Times | None) -> Floats:
-    table = frame_table(given if is_frame(given) else _as_frame(given, name), name)
-    times, places = row_times, tuple(range(len(table.titles)))
-    if len(places) > 1 and has_times(table):
+    if isinstance(given, pl.DataFrame | pl.LazyFrame) or len(getattr(given, "columns", ())) > 1:
+        table = frame_table(given, name)
+        times, places = row_times, tuple(range(len(table.titles)))
+    else:
+        # An index may have times, and holds no values.
+        table = frame_table(_one_column(given, name), name)
+        times, places = row_times, (len(table.titles) - 1,)
+        table = replace(table, named={places[0]: "other"})
+    if len(table.titles) > 1 and has_times(table):
         source = _dated(table)
-        table, times, places = source.table, source.times, source.others
+        table, times = source.table, source.times
+        places = tuple(place for place in places if place in source.others)
     if len(places) != 1:
         raise InputError(f"{name} has {len(places)} columns of values: pass one, with its times.")
     (values,) = to_numbers(table, places)
@@ -56,7 +70,14 @@ def _by_bar(given: Any, name: str, bars: Bars, row_times: Times | None) -> Float
     if times is None:
         return values
 
-    rows = bar_rows_at(bars.time, bars.timeframe, times.utc, times.are_dates)
+    if (usual_step(times.utc) or np.inf) <= bars.timeframe.seconds / 2:
+        raise InputError(f"{name} has several rows for each {bars.timeframe} bar: give one.")
+    stamps = bars.time
+    if row_times is not None:
+        # Weeks are stored by their open, while their frame may stamp them with their last day.
+        ordered = np.sort(row_times.utc)
+        stamps = ordered[np.searchsorted(ordered, stamps)]
+    rows = bar_rows_at(stamps, bars.timeframe, times.utc, are_dates=times.are_dates, label=name)
     rows, values = rows[rows >= 0], values[rows >= 0]
     aligned = np.full(len(bars), np.nan)
     aligned[rows] = values
@@ -66,13 +87,15 @@ def _by_bar(given: Any, name: str, bars: Bars, row_times: Times | None) -> Float
     if (lacking := np.bincount(rows, minlength=len(bars)) == 0).any():
         raise InputError(
             f"{name} has no row for {lacking.sum():,} of {len(bars):,} bars, the first at "
-            f"{iso_time(bars.time[lacking][0])}: stamp each value with its bar's open, in UTC if "
+            f"{iso_time(stamps[lacking][0])}: stamp each value with its bar's open, in UTC if "
             "it has no zone."
         )
     return aligned
 
 
-def _as_frame(values: Any, name: str) -> pl.DataFrame:
+def _one_column(values: Any, name: str) -> Any:
+    if is_frame(values):
+        return values
     try:
         return pl.DataFrame({"value": np.asarray(values, dtype=np.float64).reshape(len(values))})
     except (TypeError, ValueError) as error:

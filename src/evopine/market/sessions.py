@@ -5,14 +5,22 @@ from dataclasses import replace
 import numpy as np
 
 from evopine.arrays import Ints
+from evopine.errors import InputError
 from evopine.market.bars import Bars
-from evopine.market.timeframe import DAY_SECONDS, EASTMOST_ZONE_SECONDS, WEEK_SECONDS, Timeframe
+from evopine.market.timeframe import (
+    DAY_SECONDS,
+    EASTMOST_ZONE_SECONDS,
+    WEEK_SECONDS,
+    Timeframe,
+    iso_time,
+)
 
 _HOUR = 3600
 _FEWEST_DAYS, _MOST_CLOSED_DAYS = 5, 3
 _LONGEST_DAY_WITH_A_NIGHT, _EARLY_OPEN = 20 * _HOUR, 2 * _HOUR
 # From Tokyo's midnight to the evening open of New York's futures, a stamp begins the next UTC day.
 NEXT_DAY_FROM_SECONDS = 15 * _HOUR
+_LEAST_WEEKEND_SHARE = 0.1
 
 
 def trading_dates(opens: Ints) -> Ints:
@@ -20,12 +28,33 @@ def trading_dates(opens: Ints) -> Ints:
     return (opens + EASTMOST_ZONE_SECONDS) // DAY_SECONDS
 
 
-def bar_rows_at(opens: Ints, timeframe: Timeframe, time: Ints, are_dates: bool) -> Ints:
-    """The bar that opens at each ``time``, or -1. A mere date is that trading day's daily bar."""
-    if are_dates and timeframe.seconds == DAY_SECONDS:
-        opens = (opens + DAY_SECONDS - NEXT_DAY_FROM_SECONDS) // DAY_SECONDS * DAY_SECONDS
-    rows = np.minimum(np.searchsorted(opens, time), len(opens) - 1)
-    return np.where(opens[rows] == time, rows, -1)
+def bar_rows_at(
+    opens: Ints, timeframe: Timeframe, time: Ints, *, are_dates: bool, label: str
+) -> Ints:
+    """The bar that opens at each ``time``, or -1. A mere date is that day's daily bar.
+
+    A bar that opens in the evening may go by that day or by the next. Only weekends show which.
+    """
+
+    def rows_among(stamps: Ints) -> Ints:
+        rows = np.minimum(np.searchsorted(stamps, time), len(stamps) - 1)
+        return np.where(stamps[rows] == time, rows, -1)
+
+    if not are_dates or timeframe.seconds != DAY_SECONDS:
+        return rows_among(opens)
+    early, late = (
+        rows_among((opens + ahead) // DAY_SECONDS * DAY_SECONDS)
+        for ahead in (DAY_SECONDS - NEXT_DAY_FROM_SECONDS, 0)
+    )
+    more = np.count_nonzero(early >= 0) - np.count_nonzero(late >= 0)
+    if not np.array_equal(early, late) and abs(more) <= max(
+        1, _LEAST_WEEKEND_SHARE * min(len(time), len(opens))
+    ):
+        raise InputError(
+            f"{label} has dates, and its bars open late in the day, so a date could mean either of "
+            f"two bars: stamp each row with its bar's open, such as {iso_time(opens[-1])}."
+        )
+    return early if more > 0 else late
 
 
 def closed_weekdays(bars: Bars) -> int:

@@ -56,6 +56,9 @@ SAVED = {
     "newest first": csv_text(rows()[::-1]),
     "joined twice": CLEAN + CLEAN,
     "title and details": "My prices\nDate,2024-05-01\nRows,60\n\n" + CLEAN,
+    "title with dates": "Period,2024-01-01,2024-01-15\n" + CLEAN,
+    "German footer": CLEAN + "Hoch: 5,Tief: 1,Differenz: 4\n",
+    "dates beside whole times": csv_text(header=["Date", *HEADER], time=stamp("%F,%FT%T")),
     "units": "".join([LINES[0], ",USD,USD,USD,USD,BTC\n", *LINES[1:]]),
     "blank rows": "".join([*LINES[:3], "\n  \n,,,,,\n", *LINES[3:], "\n"]),
     "remarks below": CLEAN + "Total,1,2,3,4,5\nDownloaded on 1 May 2024\n",
@@ -246,9 +249,13 @@ def test_titles_in_another_script_survive_in_a_long_file(save, imported, encodin
     assert (as_lists(bars), list(bars.ready_made)) == (table, [title])
 
 
-def test_closing_times_are_not_taken_for_opens(save, imported):
-    with pytest.raises(InputError, match="'Close time', which is not when a bar opens"):
-        imported(save(csv_text(header=["Close time", *HEADER[1:]])))
+@pytest.mark.parametrize(
+    ("title", "pattern"),
+    [("Close time", "%F %T"), ("Close time (UTC)", "%F %T"), ("Date,Close time", "%F,%T")],
+)
+def test_closing_times_are_not_taken_for_opens(save, imported, title, pattern):
+    with pytest.raises(InputError, match=r"'Close time.*', which is not when a bar opens"):
+        imported(save(csv_text(header=[title, *HEADER[1:]], time=stamp(pattern))))
 
 
 def test_milliseconds_of_1976_are_not_taken_for_a_date_in_digits(save, imported_series):
@@ -295,3 +302,10 @@ def test_dates_that_a_spreadsheet_has_half_swapped_are_refused(save, imported):
 
     with pytest.raises(InputError, match="swapped some days and months"):
         imported(save(csv_text(rows(step=86_400), time=spelt), "A_1D.csv"))
+
+
+def test_a_zone_with_a_bars_length_moves_closing_stamps_to_the_open(save, imported):
+    table = rows(step=300)
+    closes = stamp("%Y%m%d %H%M%S", ZoneInfo("Europe/Warsaw"))
+    path = save(csv_text(table, time=lambda open_: closes(open_ + 300)), "A_5m.csv")
+    assert as_lists(imported(path, timezone="Europe/Warsaw+00:05")) == table

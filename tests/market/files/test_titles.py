@@ -4,6 +4,7 @@ import re
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from evopine.api.data import import_data
@@ -54,6 +55,27 @@ def test_its_weeks_open_on_sunday(save, imported, header):
 def test_columns_that_are_not_imported_show_the_number_format(save, imported_series):
     found = imported_series(save(investing(INVESTING[0])), series="X")
     assert found["X"][0] == (MONDAY, 40_001)
+
+
+def test_thousands_that_pandas_took_for_fractions_are_refused(save, imported):
+    frame = pd.read_csv(save(investing(INVESTING[0])))
+    with pytest.raises(InputError, match="Thousands may have been read as fractions"):
+        imported(frame, asset="A")
+    assert imported(frame, asset="A", decimal="comma").close[0] == 40.001
+
+
+def test_a_close_beats_a_last_price_in_any_language(save, imported):
+    header = ["Fecha", "Apertura", "Máximo", "Mínimo", "Cierre", "Volumen", "Último", "Price"]
+    assert as_lists(imported(save(csv_text([[*row, 1, 2] for row in rows()], header)))) == rows()
+
+
+def test_prices_need_not_be_neighbours_to_look_like_bars(save, imported):
+    table = [[time, close, -1.5, open_, high, 7, low] for time, close, low, high, open_ in walk(0)]
+    path = save(csv_text(table, ["Dag", "Slutt", "Endring", "Start", "Topp", "Antall", "Lav"]))
+    with pytest.raises(
+        InputError, match="Start=open --map Topp=high --map Lav=low --map Slutt=close"
+    ):
+        imported(path)
 
 
 def test_with_nothing_to_show_the_number_format_it_asks(save, imported_series):
@@ -132,7 +154,7 @@ def test_the_flags_that_the_error_suggests_import_the_bars(cli, save, imported):
 def test_yields_that_lie_in_order_are_series(save, imported_series):
     level = 3 + np.cumsum(np.random.default_rng(0).normal(0, 0.03, 60))
     table = [
-        [MONDAY + n * DAY, *(it + np.array([0, 0.3, 0.6, 1])).tolist()]
+        [MONDAY + n * DAY, *(it + np.array([0, 0.01, 0.02, 0.04])).tolist()]
         for n, it in enumerate(level)
     ]
     assert len(imported_series(save(csv_text(table, ["date", "Y2", "Y5", "Y10", "Y30"])))) == 4

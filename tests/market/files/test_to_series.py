@@ -3,6 +3,7 @@ import time
 import pandas as pd
 import pytest
 
+from evopine.api.data import import_data
 from evopine.errors import InputError
 from tests.market.samples import DAY, HEADER, HOUR, MONDAY, csv_text, rows, stamp
 
@@ -68,6 +69,12 @@ def test_a_day_that_has_not_ended_is_left_out(save, imported_series, monkeypatch
         ("symbol,date,A\nB,2024-01-01,1\nC,2024-01-01,2\n", {"daily": "sum"}, "mixes 2 markets"),
         (csv_text(rows(9, 7 * DAY)), {"series": "X"}, "dated before they were known"),
         ("date,A,B\n2024-01-01,1,2\n", {"series": "X"}, "--column with one of 'A', 'B'"),
+        (
+            "pair,date,A\n" + "B,2024-01-01,1\nC,2024-01-01,2\n" * 2,
+            {"daily": "sum"},
+            "--map 1=ignore",
+        ),
+        ("Date,A,Date,B\n2024-01-01,1,2024-01-09,2\n", {}, "tables stood side by side"),
         ("date,A,A\n2024-01-01,1,2\n", {}, "repeats a column title"),
         ("date,close\n2024-01-01,1\n", {}, "pass --series NAME"),
         ("date,A\n2024-01-01,1\n2024-01-01,2\n", {}, "line 2 and 3 conflict at 2024-01-01"),
@@ -116,6 +123,22 @@ def test_part_of_a_day_is_left_out_so_that_the_next_file_agrees(save, imported_s
         "X": [(MONDAY + DAY, 12), (MONDAY + 2 * DAY, 21)]
     }
     assert [value for _, value in imported_series(save(late), daily="sum")["X"]] == [12, 21, 30, 39]
+
+
+def test_rows_of_one_second_all_count(save, imported_series):
+    table = [
+        [MONDAY * 1000 + DAY * 1000 * day + ms, 5] for day in range(3) for ms in (100, 200, 200)
+    ]
+    found = imported_series(save(csv_text(table, ["time", "X"], time=str)), daily="sum")
+    assert [value for _, value in found["X"]] == [10, 10, 10]
+
+
+def test_a_day_that_lacks_rows_is_noted(save, workspace):
+    table = [row for row in thrice_a_day(0, 15) if row[1] != 7]
+    (note,) = import_data(
+        save(csv_text(table, ["time", "X"])), daily="sum", workspace=workspace
+    ).notes
+    assert "fewer than its usual 3 rows on 1 day(s), the first on 2024-01-03" in note
 
 
 def test_a_bar_counts_for_the_day_on_which_it_closes(save, imported_series):

@@ -63,6 +63,12 @@ def test_tiny_prices_keep_their_digits_in_a_column_that_has_text(save, imported)
     assert found == [pytest.approx(row, rel=1e-14, abs=0) for row in table]
 
 
+def test_numbers_stay_numbers_beside_text_with_decimal_commas(save, imported_series):
+    table = [["date", "X"], ["2024-01-01", 2.366], ["2024-01-02", "-"], ["2024-01-03", "1.234,5"]]
+    found = imported_series(save(workbook(A=table), "a.xlsx"), decimal="comma")
+    assert [value for _, value in found["X"]] == [2.366, 1234.5]
+
+
 def test_text_that_is_grouped_by_points_is_in_doubt(save, imported_series):
     path = save(workbook(A=[["date", "X", "Y"], ["2024-01-01", "96.030", 0.5]]), "a.xlsx")
     with pytest.raises(InputError, match=r"row 2, column 'X': '96.030' could be thousands"):

@@ -94,6 +94,9 @@ def bar_columns(source: Dated, decimal: DecimalMark | None, note: Note) -> dict[
 def own_columns(source: Dated, decimal: DecimalMark | None, note: Note) -> dict[str, Floats]:
     """The ready-made columns of a table without prices, and any volume."""
     table, volume = source.table, source.table.place("volume")
+    if volume is not None and volume not in table.named and table.find(["volume"]) != volume:
+        # Among features, "vol" is more likely a volatility.
+        volume = None
     places = [at for at in source.others if table.titles[at] or not _is_providers(table, at)]
     places = _numeric(table, places, volume, note)
     extras = dict(zip(places, to_numbers(table, places, decimal), strict=True))

@@ -17,11 +17,11 @@ def by_day(name: str, time: Ints, values: Floats, how: Daily, note: Note) -> Row
     """
     value, clock = pl.col("value"), pl.col("time") % DAY_SECONDS
     daily = {"sum": value.sum(), "mean": value.mean(), "last": value.last()}[how]
-    days, found, firsts, lasts = (
+    days, found, firsts, lasts, counts = (
         column.to_numpy()
         for column in pl.DataFrame({"time": time, "value": values})
         .group_by(pl.col("time") - clock, maintain_order=True)
-        .agg(daily, first=clock.first(), last=clock.last())
+        .agg(daily, first=clock.first(), last=clock.last(), count=pl.len())
     )
     slack = (usual_step(time) or 0) / 2
     whole = np.ones(len(days), dtype=np.bool_)
@@ -31,4 +31,14 @@ def by_day(name: str, time: Ints, values: Floats, how: Daily, note: Note) -> Row
     if not whole.all():
         partial = " and ".join(map(iso_date, days[~whole]))
         note(f"Left out {partial}, of which {name} has only a part.")
+    usual = np.median(counts)
+    if (
+        how != "last"
+        and np.mean(counts == usual) > 0.5
+        and (short := whole & (counts < usual)).any()
+    ):
+        note(
+            f"{name} has fewer than its usual {usual:.0f} rows on {short.sum():,} day(s), the first "
+            f"on {iso_date(days[short][0])}. Their {how} is of the rows that they have."
+        )
     return Rows(days[whole], {name: found[whole]})

@@ -11,7 +11,7 @@ import polars as pl
 from evopine.arrays import Floats, Ints
 from evopine.errors import InputError
 from evopine.market.files.clocks import holds_clocks, with_clock
-from evopine.market.files.numbers import DecimalMark
+from evopine.market.files.numbers import DecimalMark, holds_numbers
 from evopine.market.files.spellings import looks_like_time
 from evopine.market.files.table import Table
 from evopine.market.files.times import Times, parse_zone, to_times
@@ -24,7 +24,7 @@ Daily = Literal["sum", "mean", "last"]
 
 FEWEST_BARS_TO_SHOW_SPACING = 5
 _FOOTER_ROWS = 10
-_TOTAL = r"(grand )?totals?:?|sum:?|highest:.*"
+_TOTAL = r"(grand )?totals?|sum|average|mean|maximum|minimum|[^\W\d]{1,20}:( .*|[-\d.,%]*)"
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,16 @@ class Hints:
 
 @dataclass(frozen=True, eq=False)
 class Dated:
-    """A table whose every row has a time. ``others`` are the columns that hold no times."""
+    """A table whose every row has a time. That is read from ``place``, and any ``clock``.
+
+    ``others`` are the columns that hold no times.
+    """
 
     table: Table
     times: Times
     others: tuple[int, ...]
+    place: int
+    clock: int | None
 
 
 def find_times(table: Table, hints: Hints, note: Note) -> Dated:
@@ -83,8 +88,12 @@ def find_times(table: Table, hints: Hints, note: Note) -> Dated:
     table = _without_remarks(table, place, note)
     table, clock = with_clock(table, place)
     times = to_times(table, place, timezone=hints.timezone, day_first=hints.day_first)
-    unread = {*places, clock, *(at for at, name in table.named.items() if name == "ignore")}
-    return Dated(table, times, tuple(at for at in range(len(table.titles)) if at not in unread))
+    unread = {place, clock, *(at for at, name in table.named.items() if name == "ignore")}
+    # A column "day" or "t" of small numbers is the user's own.
+    unread |= {at for at in places if at in table.places("clock") or _holds_times(table.column(at))}
+    _check_one_calendar(table, place)
+    others = tuple(at for at in range(len(table.titles)) if at not in unread)
+    return Dated(table, times, others, place, clock)
 
 
 def has_times(table: Table) -> bool:
@@ -154,18 +163,44 @@ def _time_places(table: Table) -> list[int]:
     if table.find(["time"]) == 0 and not is_named and _holds_times(table.column(0)):
         # As from TradingView, where any other column so titled is one of the chart's plots.
         return [0]
-    titled = sorted(table.places("time"), key=lambda place: not _holds_times(table.column(place)))
+
+    def distrust(place: int) -> tuple[bool, bool]:
+        """Beside whole times, a column of their dates repeats itself."""
+        column = table.column(place)
+        return not _holds_times(column), 2 * column.head(100).n_unique() <= len(column.head(100))
+
+    titled = sorted(table.places("time"), key=distrust)
     if titled and (_holds_times(table.column(titled[0])) or not holds_clocks(table, titled[0])):
         return titled
     for place, title in enumerate(table.titles):
         # A volume can be the size of a Unix stamp, but it does not step by whole minutes.
         column = table.column(place)
+        is_telling = not title or re.search(r"(?i)time|date|stamp", title)
         may_be_a_figure = (
-            place > 0 and title and column.dtype.is_numeric() and not _ticks_like_a_clock(column)
+            place > 0
+            and not is_telling
+            and column.dtype.is_numeric()
+            and not _ticks_like_a_clock(column)
         )
         if not may_be_a_figure and place not in table.named and _holds_times(column):
             return [place, *titled]
     return titled
+
+
+def _check_one_calendar(table: Table, place: int) -> None:
+    """Tables that stand side by side each have their dates, which the first one's would replace."""
+    words = [re.split(r"[\W_\d]", title.casefold())[0] for title in table.titles]
+    for at in range(place + 2, len(words) - 1):
+        column = table.column(at)
+        is_like = words[at] == words[place] and at not in table.named and _holds_times(column)
+        is_between = is_like and any(
+            holds_numbers(it) for it in table.cells[:, place + 1 : at] if it.count()
+        )
+        if is_between and not column.dtype.is_numeric() and not column.equals(table.column(place)):
+            raise InputError(
+                f"{table.label} has further dates in column {at + 1}, as if tables stood side by "
+                f"side: save each by itself. If they date nothing, pass --map {at + 1}=ignore."
+            )
 
 
 def _ticks_like_a_clock(column: pl.Series) -> bool:

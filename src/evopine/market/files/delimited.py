@@ -13,6 +13,7 @@ from evopine.errors import InputError
 from evopine.market.files.header import HEAD_ROWS, find_header, is_figure
 from evopine.market.files.numbers import DecimalMark
 from evopine.market.files.table import Table, check_size
+from evopine.market.files.titles import is_translated
 from evopine.market.files.unpack import Content, first_bytes
 
 _HEAD_BYTES = 2**18
@@ -22,7 +23,7 @@ _POLARS_SPELLING = {"ascii": "utf8", "utf_8": "utf8"}
 _PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?|NaN)?", re.ASCII)
 _ONLY_A_FRACTION = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d*\.\d+", re.ASCII)
 # A day before the month, as most countries that group by points write it.
-_CONTINENTAL_DATE = re.compile(r'\b\d\d?\.\d\d?\.\d\d|"\d\d?[-/]\d\d?[-/]\d\d')
+_CONTINENTAL_DATE = re.compile(r"\b\d\d?\.\d\d?\.\d\d")
 
 
 def delimited_table(content: Content, label: str, decimal: DecimalMark | None = None) -> Table:
@@ -44,7 +45,8 @@ def delimited_table(content: Content, label: str, decimal: DecimalMark | None = 
     header = find_header(rows)
     titles, first = header.titles, header.first_row
     check_size(label, len(rows) - first, len(titles))
-    may_group = separator in ";\t" or bool(_CONTINENTAL_DATE.search(lines[first]))
+    may_group = separator != "," or bool(_CONTINENTAL_DATE.search(lines[first]))
+    may_group |= '"' in lines[first] and any(map(is_translated, titles[:10]))
 
     # One column more than the header has, to catch rows that a stray separator has shifted.
     text: dict[str, pl.DataType] = {str(place): pl.String() for place in range(len(titles) + 1)}

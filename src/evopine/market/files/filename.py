@@ -11,7 +11,7 @@ _WORDS = {"minute": "1m", "hourly": "1H", "daily": "1D", "weekly": "1W", "d": "1
 _WITH_UNIT = rf"\d+(?:min|[mhdw])|[MHDW]\d{{1,2}}|{'|'.join(_WORDS)}"
 # "COINBASE_BTCUSD, 240", at times with a random tail.
 _TRADINGVIEW = r"(?P<asset>[^,]+), ?(?P<tf>\d*[SDWM]?)(?:_\w+)?"
-_HISTDATA = r"DAT_(?:ASCII|MT|MS|XLSX)_(?P<asset>[A-Z0-9]+)_(?P<tf>M1)_\d+"
+_HISTDATA = r"DAT_(?:ASCII|MT|MS|NT|XLSX)_(?P<asset>[A-Z0-9]+)_(?P<tf>M1)_\d+"
 _SCHEMES = (
     _TRADINGVIEW,
     _HISTDATA,

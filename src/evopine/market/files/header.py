@@ -36,10 +36,18 @@ def _header_and_first_row(rows: list[list[str]]) -> tuple[int | None, int]:
     timed = [any(map(looks_like_time, row)) for row in rows]
     figures = [sum(map(is_figure, row)) for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
-    body = next((at for at in range(len(rows)) if timed[at] and figures[at] > 1), len(rows))
     names = {key for field in ("time", *PRICE_COLUMNS) for key in keys_of(field)}
     # Each title counts once: a row of data may say "Open" in several cells.
-    known = [len(names.intersection(map(title_key, row))) for row in rows[:body]]
+    known = [
+        0 if is_timed else len(names.intersection(map(title_key, row)))
+        for row, is_timed in zip(rows, timed, strict=True)
+    ]
+    # A row such as "Period, 2024-01-01, 2024-06-30" is narrower than the titles under it.
+    likeliest = known.index(max(known)) if max(known) > 1 else 0
+    dated = (at for at in range(len(rows)) if timed[at] and figures[at] > 1)
+    body = next(
+        (at for at in dated if at >= likeliest or filled[at] >= filled[likeliest]), len(rows)
+    )
     above = [at for at in range(body) if not timed[at] and (known[at] or filled[at] > 1)]
     if not (candidates := [at for at in above if known[at] or not figures[at]]):
         return None, next((at for at in range(len(rows)) if figures[at] > 1), 0)

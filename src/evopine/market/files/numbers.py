@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from evopine.arrays import Floats
+from evopine.errors import InputError
 from evopine.market.files.table import Table
 
 DecimalMark = Literal["point", "comma"]
@@ -27,6 +28,7 @@ _WRITTEN_WITH = {
     "comma": r"^[-+]?([1-9][0-9]{0,2}(\.[0-9]{3})+|[0-9]*)(,[0-9]*)?(e[-+]?[0-9]+)?$",
 }
 _SAMPLE_ROWS = 5_000
+_UNMARKED = r"^-?[0-9]+e-[0-9]+$"
 
 
 def to_numbers(
@@ -38,8 +40,18 @@ def to_numbers(
     is a point or a comma. Any other cell, infinity included, is an error that names its line.
     """
     text = [place for place in places if table.column(place).dtype == pl.String]
-    if decimal is None and text:
+    doubtful = (
+        [] if table.separator else [at for at in places if _may_be_thousands(table.column(at))]
+    )
+    if decimal is None and (text or doubtful):
         decimal = _decimal_mark(table, text)
+        if doubtful and decimal == "comma":
+            raise InputError(
+                f"{table.label} has text with decimal commas beside numbers of three decimals, as in "
+                f"column {table.titles[doubtful[0]][:40]!r}. Thousands may have been read as "
+                "fractions: import the file as you downloaded it, or pass --decimal comma to keep "
+                "the numbers as they stand."
+            )
     return [_column(table, place, decimal or "point") for place in places]
 
 
@@ -50,6 +62,14 @@ def holds_numbers(column: pl.Series) -> bool:
     cells = _tidy(_sample(column.drop_nulls())).drop_nulls()
     readable = cells.str.contains("|".join(_WRITTEN_WITH.values()))
     return 2 * readable.sum() >= len(cells)
+
+
+def unmarked(numbers: pl.Series) -> pl.Series:
+    """Numbers as text that either decimal mark reads alike: 2.366 as ``2366e-3``."""
+    parts = numbers.cast(pl.String).str.extract_groups(r"^(-?\d+)\.?(\d*?)0*(?:e\+?(-?\d+))?$")
+    whole, fraction, power = parts.struct.unnest()
+    power = power.cast(pl.Int64).fill_null(0) - fraction.str.len_bytes()
+    return whole + fraction + ("e" + power.cast(pl.String)).replace("e0", "")
 
 
 def _column(table: Table, place: int, decimal: DecimalMark) -> Floats:
@@ -94,7 +114,7 @@ def _tidy(cells: pl.Series) -> pl.Series:
         .str.replace_all(r"[ '’]([0-9]{3})", "${1}")
         .str.replace("−", "-", literal=True)
         .str.replace(r"^\((.*)\)$", "-${1}")
-        .replace({"true": "1", "false": "0"})
+        .replace({"true": "1", "false": "0", "unch": "0"})
     )
     tidy = cells.to_frame().select(pl.when(~text.is_in(_MISSING)).then(number)).to_series()
     for suffix in tidy.str.extract(r"[0-9] ?(\p{L}+)\.?$").unique():
@@ -109,6 +129,18 @@ def _sample(cells: pl.Series) -> pl.Series:
 
 def _has_fractions(column: pl.Series) -> bool:
     return column.dtype.is_float() and bool((_sample(column).fill_nan(None) % 1 != 0).any())
+
+
+def _may_be_thousands(column: pl.Series) -> bool:
+    """Whether its numbers are all such as a program makes of ``96.030`` when it expects a point."""
+    cells = _sample(column)
+    if cells.dtype == pl.String:
+        cells = cells.filter(cells.str.contains(_UNMARKED)).cast(pl.Float64)
+    if not cells.dtype.is_float():
+        return False
+    sizes = cells.drop_nulls().drop_nans().abs()
+    fits = (sizes >= 1) & (sizes < 1000) & (sizes.round(3) == sizes)
+    return fits.all() and (sizes.round(2) != sizes).any()
 
 
 def _decimal_mark(table: Table, wanted: Sequence[int]) -> DecimalMark:

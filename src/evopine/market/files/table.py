@@ -58,7 +58,7 @@ class Table:
     def with_names(self, fields: Mapping[str, str]) -> "Table":
         """The table with a field for each of those titles, or numbers of columns from 1."""
         numbers = [str(place + 1) for place in range(len(self.titles))]
-        keys, named = list(map(title_key, self.titles)), dict[int, str]()
+        keys, named = list(map(title_key, self.titles)), dict(self.named)
         for title, name in fields.items():
             spellings = ((title, self.titles), (title, numbers), (title_key(title) or title, keys))
             place = next((among.index(it) for it, among in spellings if it in among), None)

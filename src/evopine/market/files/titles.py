@@ -34,8 +34,15 @@ def bare_key(title: str) -> str:
 def keys_of(field: str) -> tuple[str, ...]:
     """The keys of the titles that mean ``field`` in any language, the most trusted first."""
     key = _extra_key if field == "extra" else title_key
-    titles = (title for names in _languages().values() for title in names.get(field, ()))
+    kinds = (field, "last") if field == "close" else (field,)
+    titles = (it for kind in kinds for names in _languages().values() for it in names.get(kind, ()))
     return tuple(dict.fromkeys(map(key, titles)))
+
+
+def is_translated(title: str) -> bool:
+    """Whether it is a known title in another language than English."""
+    others = (names for language, names in _languages().items() if language != "English")
+    return any(title_key(title) in map(title_key, it) for names in others for it in names.values())
 
 
 def is_extra(title: str) -> bool:

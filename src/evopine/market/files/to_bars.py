@@ -18,7 +18,7 @@ from evopine.market.files.dated import (
 )
 from evopine.market.files.filename import market_in_name
 from evopine.market.files.table import Table
-from evopine.market.files.titles import title_key
+from evopine.market.files.titles import bare_key
 from evopine.market.files.week_stamps import is_weekly, week_opens
 from evopine.market.merge import Rows
 from evopine.market.names import asset_name
@@ -81,7 +81,10 @@ def bar_rows(source: Dated, file_name: str, hints: Hints, note: Note) -> tuple[R
     time, claimed = times.utc, hints.timeframe or market_in_name(file_name)[1]
     if is_weekly(time, claimed):
         time = week_opens(table, times, columns, file_name, hints.week_opens, note)
-    rows = in_order(table, time, columns, hints.on_conflict, note, zoneless=times.assumed_utc)
+    remedy = "If a column has the time of day, name it with --map TITLE=time. " * times.are_dates
+    rows = in_order(
+        table, time, columns, hints.on_conflict, note, zoneless=times.assumed_utc, remedy=remedy
+    )
     if is_heikin_ashi(rows.columns["open"], rows.columns["close"]):
         raise InputError(
             f"{table.label} holds Heikin-Ashi candles, which are averages and not traded prices: "
@@ -133,8 +136,8 @@ def _timeframe(label: str, time: Ints, claimed: Timeframe | None) -> Timeframe:
 def _check_stamps(source: Dated, time: Ints, timeframe: Timeframe, note: Note) -> None:
     """Refuse times that are not each bar's open, or whose zone is unknown and is not UTC."""
     label, sample = source.table.label, time[-1000:]
-    titles = [title for at, title in enumerate(source.table.titles) if at not in source.others]
-    if _CLOSING_TITLES.issuperset(map(title_key, titles)):
+    titles = [source.table.titles[at] for at in (source.clock, source.place) if at is not None]
+    if bare_key(titles[0]) in _CLOSING_TITLES:
         raise InputError(
             f"{label} has only the times in {titles[0]!r}, which is not when a bar opens: add a "
             "column 'time' with each bar's open."
@@ -157,3 +160,8 @@ def _check_stamps(source: Dated, time: Ints, timeframe: Timeframe, note: Note) -
             "boundaries: pass --timezone, such as UTC, UTC+8 or America/New_York."
         )
     note("Times have no zone and are read as UTC; --timezone says otherwise.")
+    if {"<PER>", "<OPENINT>"} <= set(source.table.titles):
+        note(
+            "Stooq keeps Europe/Warsaw, and some of its files stamp a bar's close. For those, add "
+            "the bar's length to the zone, as in --timezone Europe/Warsaw+00:05."
+        )

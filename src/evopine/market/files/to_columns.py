@@ -7,7 +7,6 @@ import numpy as np
 from evopine.errors import InputError
 from evopine.market.files.bar_columns import own_columns
 from evopine.market.files.dated import (
-    FEWEST_BARS_TO_SHOW_SPACING,
     Dated,
     Hints,
     Note,
@@ -15,19 +14,25 @@ from evopine.market.files.dated import (
     usual_step,
 )
 from evopine.market.merge import Rows
+from evopine.market.timeframe import DAY_SECONDS, Timeframe
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
     """Values by the opens of the bars that they belong to, or by the dates of daily bars.
 
-    ``step`` is the usual number of seconds between the rows, if there are enough to show it.
+    ``step`` is the usual number of seconds between the rows, if there are two.
     """
 
     label: str
     rows: Rows
     are_dates: bool
     step: int | None
+
+    def fits(self, timeframe: Timeframe) -> bool:
+        """Whether the rows may be one for each bar of that length."""
+        is_coarser = self.are_dates and timeframe.seconds < DAY_SECONDS
+        return self.step in (None, timeframe.seconds) and not is_coarser
 
 
 def column_rows(source: Dated, hints: Hints, note: Note) -> Columns:
@@ -37,5 +42,4 @@ def column_rows(source: Dated, hints: Hints, note: Note) -> Columns:
     if np.isnan(list(columns.values())).all():
         raise InputError(f"{table.label} has times but no values: export it again.")
     rows = in_order(table, times.utc, columns, hints.on_conflict, note, zoneless=times.assumed_utc)
-    step = usual_step(rows.time) if len(rows) >= FEWEST_BARS_TO_SHOW_SPACING else None
-    return Columns(table.label, rows, times.are_dates, step)
+    return Columns(table.label, rows, times.are_dates, usual_step(rows.time))

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 import numpy as np
+import polars as pl
 
 from evopine.arrays import Floats, Ints
 from evopine.errors import InputError
@@ -16,7 +17,6 @@ from evopine.market.files.numbers import holds_numbers, to_numbers
 from evopine.market.files.table import is_empty
 from evopine.market.files.times import Times
 from evopine.market.files.titles import title_key
-from evopine.market.files.to_bars import named_symbol
 from evopine.market.files.unnamed_bars import refuse_unnamed_bars, unnamed_prices
 from evopine.market.files.week_stamps import is_weekly
 from evopine.market.merge import Rows
@@ -49,8 +49,7 @@ def series_rows(source: Dated, file_name: str, hints: Hints, note: Note) -> dict
             "were known: export it from a 1D chart."
         )
     if hints.daily:
-        # Rows of several markets would be added up.
-        named_symbol(table)
+        _check_one_kind_of_row(source)
     time = source.times.utc if is_intraday else _days(source.times)
     if step and is_intraday and _has_ranges(source, hints):
         # A bar's values are known at its close, which may be on the next day.
@@ -68,12 +67,35 @@ def series_rows(source: Dated, file_name: str, hints: Hints, note: Note) -> dict
     return found
 
 
+def _check_one_kind_of_row(source: Dated) -> None:
+    """Rows of several markets would be added up."""
+    table = source.table
+    for place in source.others:
+        column = table.column(place)
+        if column.dtype != pl.String or holds_numbers(column):
+            continue
+        kinds = column.drop_nulls().str.strip_chars().unique(maintain_order=True)
+        if 1 < len(kinds) <= len(table) / 2 or (len(kinds) > 1 and place == table.place("symbol")):
+            raise InputError(
+                f"{table.label} mixes {len(kinds):,} markets or kinds of row, such as "
+                f"{kinds[0][:40]!r} and {kinds[1][:40]!r}: save one file for each, or pass --map "
+                f"{place + 1}=ignore to take them together."
+            )
+
+
 def _rows(source: Dated, name: str, time: Ints, values: Floats, hints: Hints, note: Note) -> Rows:
     known, times = ~np.isnan(values), source.times
     time, values = time[known], values[known]
-    if hints.daily and len(time) and not np.any(time % DAY_SECONDS):
-        # Only the order of the rows tells apart those of one date.
-        order = np.arange(len(time))[:: 1 if time[0] <= time[-1] else -1]
+    stamps = source.table.column(source.place).filter(known)
+    if (
+        hints.daily
+        and len(time)
+        and (times.are_dates or stamps.n_unique() > pl.Series(time).n_unique())
+    ):
+        # Only the order of the rows tells apart those of one date, or of one second.
+        whole_rows = source.table.only(known).cells.to_struct()
+        is_new = whole_rows.is_first_distinct().to_numpy() | times.are_dates
+        order = np.flatnonzero(is_new)[:: 1 if time[0] <= time[-1] else -1]
         order = order[np.argsort(time[order], kind="stable")]
         return by_day(name, time[order], values[order], hints.daily, note)
     remedy = "" if hints.daily else f"If a day has several values, {_DAILY}. "

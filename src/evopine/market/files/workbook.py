@@ -4,7 +4,6 @@ import io
 import logging
 import re
 import zipfile
-from datetime import date
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,15 +12,16 @@ import polars as pl
 from evopine.errors import InputError
 from evopine.market.files.delimited import delimited_table
 from evopine.market.files.header import HEAD_ROWS, Header, find_header
-from evopine.market.files.numbers import DecimalMark
+from evopine.market.files.numbers import DecimalMark, unmarked
 from evopine.market.files.spellings import looks_like_time
 from evopine.market.files.table import Table, check_size, plain_frame
 
 if TYPE_CHECKING:
-    from fastexcel import ExcelReader
+    from fastexcel import DType, ExcelReader
 
 MOST_SHEET_CELLS = 50_000_000
-_DAY_ZERO = date(1899, 12, 31)
+_TRUTH_AND_VALUE: "tuple[DType, DType]" = ("boolean", "float")
+_DAYS_ZERO = ("1899-12-30", "1899-12-31", "1904-01-01")
 
 # It logs a warning about each empty column.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
@@ -100,10 +100,16 @@ def _sheet_table(book: "ExcelReader", name: str, label: str, header: Header) -> 
     first = header.first_row
     sheet = book.load_sheet(name, header_row=None, skip_rows=first, schema_sample_rows=None)
     cells = sheet.to_polars()
-    mixed = [column.name for column in cells if _is_mixed(column)]
-    if mixed:
-        exact = book.load_sheet(name, header_row=None, skip_rows=first, dtypes="float").to_polars()
-        cells = cells.with_columns(_unrounded(cells[it], exact[it]) for it in mixed)
+    if mixed := [column.name for column in cells if _is_mixed(column)]:
+        # Only cells that are numbers have a truth value, while text may pass for a float.
+        is_number, exact = (
+            book.load_sheet(name, header_row=None, skip_rows=first, dtypes=kind).to_polars()
+            for kind in _TRUTH_AND_VALUE
+        )
+        cells = cells.with_columns(
+            unmarked(exact[it]).zip_with(is_number[it].is_not_null(), cells[it]).alias(it)
+            for it in mixed
+        )
     lines = np.arange(first + 1, first + 1 + cells.height)
     frame = plain_frame(map(_as_shown, cells))
     table = Table(
@@ -121,16 +127,12 @@ def _is_mixed(column: pl.Series) -> bool:
     return column.dtype == pl.String and column.cast(pl.Float64, strict=False).count() > 0
 
 
-def _unrounded(text: pl.Series, exact: pl.Series) -> pl.Series:
-    is_rounded = (text.cast(pl.Float64, strict=False) != exact).fill_null(False)
-    return exact.cast(pl.String).zip_with(is_rounded, text)
-
-
 def _as_shown(column: pl.Series) -> pl.Series:
     """A sheet keeps a time as a fraction of a day, and a time of day as one on its day zero."""
     if column.dtype == pl.String:
-        return column.str.strip_prefix(f"{_DAY_ZERO} ")
+        return column.str.replace(f"^({'|'.join(_DAYS_ZERO)}) ", "")
     if column.dtype != pl.Datetime:
         return column
     column = column.dt.round("1s")
-    return column.dt.time() if (column.dt.date() == _DAY_ZERO).all() else column
+    is_clock = column.head(HEAD_ROWS).dt.strftime("%F").drop_nulls().is_in(_DAYS_ZERO).all()
+    return column.dt.time() if is_clock else column
