@@ -48,21 +48,10 @@ def bars_and_values(bars: Any, given: Mapping[str, Any]) -> tuple[Bars, dict[str
 
 
 def _by_bar(given: Any, name: str, bars: Bars, row_times: Times | None) -> Floats:
-    if isinstance(given, pl.DataFrame | pl.LazyFrame) or len(getattr(given, "columns", ())) > 1:
-        table = frame_table(given, name)
-        times, places = row_times, tuple(range(len(table.titles)))
-    else:
-        # An index may have times, and holds no values.
-        table = frame_table(_one_column(given, name), name)
-        times, places = row_times, (len(table.titles) - 1,)
-        table = replace(table, named={places[0]: "other"})
-    if len(table.titles) > 1 and has_times(table):
-        source = _dated(table)
-        table, times = source.table, source.times
-        places = tuple(place for place in places if place in source.others)
-    if len(places) != 1:
-        raise InputError(f"{name} has {len(places)} columns of values: pass one, with its times.")
-    (values,) = to_numbers(table, places)
+    values, times = (
+        _from_frame(given, name) if is_frame(given) else (_from_array(given, name), None)
+    )
+    times = times or row_times
     if len(values) != (count := len(times.utc) if times else len(bars)):
         raise InputError(
             f"{name} has {len(values):,} values for {count:,} bars: give one for each."
@@ -93,11 +82,25 @@ def _by_bar(given: Any, name: str, bars: Bars, row_times: Times | None) -> Float
     return aligned
 
 
-def _one_column(values: Any, name: str) -> Any:
-    if is_frame(values):
-        return values
+def _from_frame(frame: Any, name: str) -> tuple[Floats, Times | None]:
+    table, times = frame_table(frame, name), None
+    places = list(range(len(table.titles)))
+    if not isinstance(frame, pl.DataFrame | pl.LazyFrame) and frame.shape[1:] in ((), (1,)):
+        # An index may have times, and holds no values.
+        places = places[-1:]
+        table = replace(table, named={places[0]: "other"})
+    if len(table.titles) > 1 and has_times(table):
+        source = _dated(table)
+        table, times = source.table, source.times
+        places = [place for place in places if place in source.others]
+    if len(places) != 1:
+        raise InputError(f"{name} has {len(places)} columns of values: pass one, with its times.")
+    return to_numbers(table, places)[0], times
+
+
+def _from_array(values: Any, name: str) -> Floats:
     try:
-        return pl.DataFrame({"value": np.asarray(values, dtype=np.float64).reshape(len(values))})
+        return np.asarray(values, dtype=np.float64).reshape(len(values))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be one true or false value for each bar.") from error
 

@@ -222,3 +222,13 @@ def test_other_prices_outside_their_range_are_refused(save, imported, count, bey
         row[4] = row[2] + beyond
     with pytest.raises(InputError, match=message):
         imported(save(csv_text(table)))
+
+
+def test_whole_prices_beside_a_date_are_no_times_of_day(save, imported):
+    table = [[MONDAY + n * DAY, 2001 + n, 2030, 2000, 2002 + n, 5] for n in range(9)]
+    header = ["<DATE>", "<OPEN>", "<HIGH>", "<LOW>", "<CLOSE>", "<VOL>"]
+    for titles in (header, None):
+        assert (
+            as_lists(imported(save(csv_text(table, titles, time=stamp("%Y%m%d")), "A_1D.csv")))
+            == table
+        )

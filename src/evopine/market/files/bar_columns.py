@@ -166,10 +166,9 @@ def _take_volume(
     volume = None if place is None else extras.pop(place)
     if volume is None and (pair := _base_and_quote(table, extras, close)):
         volume, _ = (extras.pop(place) for place in pair)
-    if volume is None and not _is_chart(table):
-        volume = (
-            extras.pop(at, None) if (at := table.place("volume", bare_key)) is not None else None
-        )
+    with_unit = None if _is_chart(table) else table.place("volume", bare_key)
+    if volume is None and with_unit is not None:
+        volume = extras.pop(with_unit, None)
     ticks = extras.pop(at, None) if (at := table.place("ticks")) is not None else None
     if ticks is not None and (volume is None or not np.any(volume > 0)):
         note("No traded volume, so the tick volume stands in for it.")

@@ -39,7 +39,7 @@ def _goes_with(table: Table, place: int, clock: int, is_titled: bool) -> bool:
     tells_apart = pl.DataFrame([days, cells]).n_unique() > days.n_unique()
     is_midnight = (cells.cast(pl.String).str.contains(r"^00+$")).all()
     may_be_one = is_titled or (not table.titles[clock] and clock + 1 < len(table.titles))
-    is_stated = clock in table.named or table.titles[clock].startswith("<")
+    is_stated = clock in table.named or (is_titled and table.titles[clock].startswith("<"))
     return is_stated or (may_be_one and _days(days) is not None and (tells_apart or is_midnight))
 
 
@@ -50,11 +50,7 @@ def _has_colons(cells: pl.Series) -> bool:
 def _as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_numeric():
         whole = cells.cast(pl.Int64, strict=False)
-        return (
-            pl.select(pl.when(whole == cells).then(whole.cast(pl.String)))
-            .to_series()
-            .alias(cells.name)
-        )
+        return whole.cast(pl.String).set(whole.ne_missing(cells), None)
     return cells.cast(pl.String).str.strip_chars()
 
 
