@@ -55,7 +55,7 @@ def test_each_option_is_one_that_the_api_takes(name, cli, monkeypatch):
 
     for public in filter(str.islower, evopine.__all__):
         monkeypatch.setattr(evopine, public, stand_in(getattr(evopine, public)))
-    values = {"decimal": "comma", "rows": "units", "start": "2024-01-01"}
+    values = {"decimal": "comma", "daily": "sum", "rows": "units", "start": "2024-01-01"}
     words = name.split()
     for each in COMMANDS[name].params:
         if each.name not in ("refresh", "retire", "operators"):
