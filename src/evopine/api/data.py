@@ -70,8 +70,6 @@ def import_data(
         >>> evopine.import_data(made, tick=0.01, workspace=tempfile.mkdtemp()).bars[0].added
         365
     """
-    if daily is not None and asset is not None:
-        raise InputError("--daily is for a series, and --asset for bars: pass one kind.")
     hints = Hints(
         asset=None if asset is None else asset_name(asset),
         timeframe=None if tf is None else Timeframe.parse(tf),

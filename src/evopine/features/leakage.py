@@ -55,10 +55,12 @@ def leaking_inputs(
     An input that is not there is passed over: building the features reports that. ``known`` keeps
     the answers for the next schema that reads the same.
     """
-    memo, where = known or Memo(0), (bars.market, bars.digest())
+    where = None if known is None else (bars.market, bars.digest())
 
     def leak_of(values: Floats) -> Leak | None:
-        return memo.get((where, digest_of(values.tobytes())), lambda: find_leak(values, bars))
+        if known is None:
+            return find_leak(values, bars)
+        return known.get((where, digest_of(values.tobytes())), lambda: find_leak(values, bars))
 
     columns = zip(schema.computed, column_needs(schema), strict=True)
     active = [pair for place, pair in enumerate(columns) if place not in inactive]

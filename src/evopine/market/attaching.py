@@ -1,12 +1,13 @@
 """Ready-made columns that come without prices, and the bars that they belong to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from evopine.arrays import Ints
 from evopine.errors import InputError
 from evopine.market.bars import VALUE_COLUMNS
+from evopine.market.files.dated import Note
 from evopine.market.files.to_columns import Columns
 from evopine.market.market import Market
 from evopine.market.merge import Rows
@@ -22,7 +23,7 @@ def attach(
     asset: str,
     timeframe: Timeframe | None,
     opens: Mapping[Timeframe, Ints],
-    note: Callable[[str], None],
+    note: Note,
 ) -> tuple[Market, Rows]:
     """The market, and the rows that fall on its bars, with unknown prices.
 

@@ -36,7 +36,7 @@ def bars_and_values(bars: Any, given: Mapping[str, Any]) -> tuple[Bars, dict[str
             )
         try:
             source = _dated(frame_table(bars, "The frame of bars"))
-            bars = read_bars(source, "", Hints(asset="FRAME"), progress.note)
+            bars = read_bars(source, "FRAME", "", Hints(), progress.note)
         except InputError as error:
             if "--" not in str(error):
                 raise

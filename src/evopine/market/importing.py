@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from evopine import progress
 from evopine.errors import InputError
@@ -90,8 +91,10 @@ def _attached(
     if not tables or hints.asset is None:
         return []
     opens = store.opens(hints.asset)
-    for one in bars:
-        opens[one.timeframe] = np.union1d(opens.get(one.timeframe, one.time), one.time)
+    for timeframe in dict.fromkeys(one.timeframe for one in bars):
+        pieces = [one.time for one in bars if one.timeframe == timeframe]
+        pieces += [opens[timeframe]] if timeframe in opens else []
+        opens[timeframe] = pl.Series(np.concatenate(pieces)).unique().sort().to_numpy()
     return [attach(table, hints.asset, hints.timeframe, opens, note) for table in tables]
 
 

@@ -157,7 +157,8 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
 
     def point(options: Mapping[str, Any]) -> GridPoint:
         # A cell keeps its tag, and so its models, when values are added to the lists.
-        read = request(options).recipe().options() | {"schema": options.get("schema")}
+        own = request(options)
+        read = own.recipe().options() | {"schema": options.get("schema")}
         values = sorted((key, read.get(key, given)) for key, given in options.items())
         suffix = f"_{short_digest(*values)[:8]}" if options else ""
         tags: dict[str, str] = {
@@ -167,7 +168,7 @@ def design_of(table: Mapping[str, Any], folder: Path) -> Design:
         if file.baseline is not None:
             beside = folder / Path(file.baseline).expanduser()
             baseline = tags.get(file.baseline) or (beside if beside.is_file() else file.baseline)
-        return GridPoint(options, request(options), {tags[it]: it for it in structures}, baseline)
+        return GridPoint(options, own, {tags[it]: it for it in structures}, baseline)
 
     notes = [f"Added as matched controls: {joined(added)}."] if added else []
     if file.sweep and (swept := [it for it in grid if it in _SET_BY_A_SWEEP]):

@@ -145,3 +145,8 @@ def test_a_bar_counts_for_the_day_on_which_it_closes(save, imported_series):
     # The bar from Monday 21:00 closes on Tuesday, so Monday's last close is that of the third bar.
     path = save(csv_text(rows(16, 6 * HOUR, MONDAY + 3 * HOUR)))
     assert imported_series(path, series="X", daily="last")["X"][0] == (MONDAY, 40_003.5)
+
+
+def test_daily_does_not_go_with_an_asset(save, imported_series):
+    with pytest.raises(InputError, match="--daily is for a series, and --asset for bars"):
+        imported_series(save("date,A\n2024-01-01,1\n"), daily="sum", asset="X")

@@ -57,6 +57,8 @@ class Hints:
             raise InputError("--week-opens is for weekly bars: date a series by its last day.")
         if self.daily not in (None, *get_args(Daily)):
             raise InputError(f"--daily takes sum, mean or last, not {self.daily!r}.")
+        if self.daily is not None and self.asset is not None:
+            raise InputError("--daily is for a series, and --asset for bars: pass one kind.")
         if self.timezone is not None:
             parse_zone(self.timezone)
 

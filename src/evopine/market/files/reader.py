@@ -70,24 +70,29 @@ def read_contents(
         return Contents((), tuple(series), None, tuple(dict.fromkeys(notes)))
 
     named = named_asset(source.table, file_name)
-    bars = read_bars(source, file_name, replace(hints, asset=hints.asset or named), note, saved_at)
+    bars = read_bars(source, hints.asset or named, file_name, hints, note, saved_at)
     return Contents((bars,), (), named, tuple(notes))
 
 
 def read_bars(
-    source: Dated, file_name: str, hints: Hints, note: Note, saved_at: float | None = None
+    source: Dated,
+    asset: str | None,
+    file_name: str,
+    hints: Hints,
+    note: Note,
+    saved_at: float | None = None,
 ) -> Bars:
-    """The closed bars of a table, as those of ``hints.asset``."""
+    """The closed bars of a table, as those of ``asset``."""
     table = source.table
     rows, timeframe = bar_rows(source, file_name, hints, note)
-    if not hints.asset:
+    if not asset:
         raise InputError(
             f"{table.label} does not name its market: pass --asset, as in --asset COINBASE_BTCUSD."
         )
     if saved_at is not None and had_last_week_ended(source.times, rows.time, timeframe, saved_at):
         saved_at = None
     rows = _drop_unclosed(table, rows, timeframe.seconds, saved_at, note)
-    bars = as_bars(asset_name(hints.asset), timeframe, rows)
+    bars = as_bars(asset_name(asset), timeframe, rows)
     return replace(bars, splits=declared_splits(source, hints.decimal))
 
 

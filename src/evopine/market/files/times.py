@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,7 @@ class Times:
     written: Ints
     assumed_utc: bool
 
-    @property
+    @cached_property
     def are_dates(self) -> bool:
         """Whether all are whole days without a zone."""
         return self.assumed_utc and not np.any(self.written % DAY_SECONDS)

@@ -31,8 +31,8 @@ _MOST_OFF_GRID_SHARE = 0.2
 _CLOSING_TITLES = {"closetime", "timeclose", "endtime", "timeend", "timeperiodend"}
 
 
-def named_symbol(table: Table) -> str | None:
-    """The one market that the table names inside, as it is spelt there."""
+def named_asset(table: Table, file_name: str) -> str | None:
+    """The market that the file names, in its own name or else inside."""
     symbols, place = table.symbols, table.place("symbol")
     if place is not None and table.column(place).dtype == pl.String:
         cells = table.column(place).drop_nulls().unique().str.strip_chars()
@@ -42,13 +42,7 @@ def named_symbol(table: Table) -> str | None:
             f"{table.label} mixes {len(symbols):,} markets, such as {symbols[0][:40]!r} and "
             f"{symbols[1][:40]!r}: save one file for each."
         )
-    return next(iter(symbols), None)
-
-
-def named_asset(table: Table, file_name: str) -> str | None:
-    """The market that the file names, in its own name or else inside."""
-    symbol = named_symbol(table)
-    spelt = market_in_name(file_name)[0] or symbol
+    spelt = market_in_name(file_name)[0] or next(iter(symbols), None)
     try:
         return asset_name(spelt) if spelt else None
     except InputError:

@@ -39,7 +39,7 @@ def column_rows(source: Dated, hints: Hints, note: Note) -> Columns:
     """Each column of numbers under its title."""
     table, times = source.table, source.times
     columns = own_columns(source, hints.decimal, note)
-    if np.isnan(list(columns.values())).all():
+    if all(np.isnan(values).all() for values in columns.values()):
         raise InputError(f"{table.label} has times but no values: export it again.")
     rows = in_order(table, times.utc, columns, hints.on_conflict, note, zoneless=times.assumed_utc)
     return Columns(table.label, rows, times.are_dates, usual_step(rows.time))

@@ -14,7 +14,7 @@ from evopine.market.files.daily import by_day
 from evopine.market.files.dated import Dated, Hints, Note, in_order, is_monthly, usual_step
 from evopine.market.files.filename import is_chart_of_long_bars, stem
 from evopine.market.files.numbers import holds_numbers, to_numbers
-from evopine.market.files.table import is_empty
+from evopine.market.files.table import Table, is_empty
 from evopine.market.files.times import Times
 from evopine.market.files.titles import title_key
 from evopine.market.files.unnamed_bars import refuse_unnamed_bars, unnamed_prices
@@ -85,27 +85,35 @@ def _check_one_kind_of_row(source: Dated) -> None:
 
 def _rows(source: Dated, name: str, time: Ints, values: Floats, hints: Hints, note: Note) -> Rows:
     known, times = ~np.isnan(values), source.times
-    time, values = time[known], values[known]
-    stamps = source.table.column(source.place).filter(known)
+    table, time, values = source.table.only(known), time[known], values[known]
     if (
         hints.daily
         and len(time)
-        and (times.are_dates or stamps.n_unique() > pl.Series(time).n_unique())
+        and (times.are_dates or _shares_seconds(table, source.place, time))
     ):
         # Only the order of the rows tells apart those of one date, or of one second.
-        whole_rows = source.table.only(known).cells.to_struct()
-        is_new = whole_rows.is_first_distinct().to_numpy() | times.are_dates
+        is_new = table.cells.to_struct().is_first_distinct().to_numpy() | times.are_dates
         order = np.flatnonzero(is_new)[:: 1 if time[0] <= time[-1] else -1]
         order = order[np.argsort(time[order], kind="stable")]
         return by_day(name, time[order], values[order], hints.daily, note)
     remedy = "" if hints.daily else f"If a day has several values, {_DAILY}. "
-    table, columns = source.table.only(known), {name: values}
     rows = in_order(
-        table, time, columns, hints.on_conflict, note, zoneless=times.assumed_utc, remedy=remedy
+        table,
+        time,
+        {name: values},
+        hints.on_conflict,
+        note,
+        zoneless=times.assumed_utc,
+        remedy=remedy,
     )
     if hints.daily and len(rows):
         return by_day(name, rows.time, rows.columns[name], hints.daily, note)
     return rows
+
+
+def _shares_seconds(table: Table, place: int, time: Ints) -> bool:
+    """Whether different stamps in the column at ``place`` fall on one ``time``."""
+    return table.column(place).n_unique() > pl.Series(time).n_unique()
 
 
 def _note_early_dates(name: str, days: Ints, note: Note) -> None:
